@@ -7,10 +7,11 @@ stages:
       deps:
         - stages/generate.py
         - src/gxbench/core
-        - src/gxbench/pipeline
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
+        - src/gxbench/execution
+        - src/gxbench/pipeline
       params:
         - seeds
         - datasets.${key}
@@ -25,10 +26,11 @@ stages:
         - stages/train.py
         - data/graphs/${key}.npz
         - src/gxbench/core
-        - src/gxbench/pipeline
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
+        - src/gxbench/execution
+        - src/gxbench/models
+        - src/gxbench/pipeline
       params:
         - seeds
         - model
@@ -45,14 +47,16 @@ stages:
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - src/gxbench/core
-        - src/gxbench/pipeline
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
         - src/gxbench/engine
+        - src/gxbench/execution
         - src/gxbench/explainers/common
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/models
+        - src/gxbench/pipeline
       params:
+        - device
         - seeds
         - model
         - explainers.pgexplainer
@@ -68,26 +72,28 @@ stages:
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
-        - src/gxbench/core
-        - src/gxbench/pipeline
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/selection.py
         - src/gxbench/attacks/common/soft_scope.py
-        - src/gxbench/metrics
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/rows.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/local.py
+        - src/gxbench/core
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine
+        - src/gxbench/execution
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/metrics
+        - src/gxbench/models
+        - src/gxbench/pipeline
+        - src/gxbench/runners/bench.py
+        - src/gxbench/runners/rows.py
       params:
+        - device
         - seeds
         - top_fraction
         - model
@@ -106,22 +112,24 @@ stages:
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
-        - src/gxbench/core
-        - src/gxbench/pipeline
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/pairs.py
-        - src/gxbench/metrics
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/rows.py
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/rewire.py
+        - src/gxbench/core
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine
+        - src/gxbench/execution
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/metrics
+        - src/gxbench/models
+        - src/gxbench/pipeline
+        - src/gxbench/runners/bench.py
+        - src/gxbench/runners/rows.py
       params:
+        - device
         - seeds
         - top_fraction
         - model
@@ -139,11 +147,12 @@ stages:
       - data/attacks
       - data/baselines
       - src/gxbench/core
-      - src/gxbench/pipeline
       - src/gxbench/datasets/npz.py
+      - src/gxbench/execution
+      - src/gxbench/pipeline
       - src/gxbench/report/style.py
-      - src/gxbench/report/table1.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/studies/paper/table1.py
     params:
       - params.yaml:
     outs:
@@ -166,21 +175,22 @@ stages:
         - data/models
         - data/attacks
         - data/baselines
+        - src/gxbench/attacks/common/base.py
         - src/gxbench/core
-        - src/gxbench/pipeline
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
         - src/gxbench/engine
+        - src/gxbench/execution
         - src/gxbench/explainers/common
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/attacks/common/base.py
         - src/gxbench/metrics
+        - src/gxbench/models
+        - src/gxbench/pipeline
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/rows.py
-        - src/gxbench/runners/provenance.py
         - src/gxbench/explainers/${key}.py
       params:
+        - device
         - seeds
         - top_fraction
         - model
@@ -196,25 +206,27 @@ stages:
       - data/graphs/${sweeps.dataset}.npz
       - data/models/${sweeps.dataset}.npz
       - data/explainers/${sweeps.dataset}.npz
-      - src/gxbench/core
-      - src/gxbench/pipeline
-      - src/gxbench/datasets/npz.py
-      - src/gxbench/datasets/validation.py
-      - src/gxbench/models/classifier.py
-      - src/gxbench/engine
-      - src/gxbench/explainers/common
-      - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
       - src/gxbench/attacks/common/selection.py
       - src/gxbench/attacks/common/soft_scope.py
+      - src/gxbench/attacks/gxattack.py
+      - src/gxbench/core
+      - src/gxbench/datasets/npz.py
+      - src/gxbench/datasets/validation.py
+      - src/gxbench/engine
+      - src/gxbench/execution
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
+      - src/gxbench/models
+      - src/gxbench/pipeline
       - src/gxbench/runners/bench.py
       - src/gxbench/runners/rows.py
-      - src/gxbench/attacks/gxattack.py
     params:
+      - device
       - seeds
       - top_fraction
       - model
@@ -232,27 +244,29 @@ stages:
       deps:
         - stages/replicate.py
         - data/graphs/${key}.npz
-        - src/gxbench/core
-        - src/gxbench/pipeline
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/selection.py
         - src/gxbench/attacks/common/soft_scope.py
+        - src/gxbench/attacks/flip.py
+        - src/gxbench/attacks/gxattack.py
+        - src/gxbench/attacks/rewire.py
+        - src/gxbench/core
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine
+        - src/gxbench/execution
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
+        - src/gxbench/models
+        - src/gxbench/pipeline
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/rows.py
-        - src/gxbench/attacks/gxattack.py
-        - src/gxbench/attacks/flip.py
-        - src/gxbench/attacks/rewire.py
       params:
+        - device
         - seeds
         - top_fraction
         - explainers.pgexplainer
@@ -273,12 +287,14 @@ stages:
       - data/transfer
       - data/sweeps/gxattack.npz
       - src/gxbench/core
-      - src/gxbench/pipeline
       - src/gxbench/datasets/npz.py
-      - src/gxbench/report/paper
+      - src/gxbench/execution
+      - src/gxbench/pipeline
       - src/gxbench/report/style.py
-      - src/gxbench/report/table1.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/studies/common/names.py
+      - src/gxbench/studies/common/statistics.py
+      - src/gxbench/studies/paper
     params:
       - datasets
       - explainers
@@ -312,23 +328,26 @@ stages:
       - data/models/${case_study.dataset}.npz
       - data/explainers/${case_study.dataset}.npz
       - data/attacks/${case_study.dataset}.npz
+      - src/gxbench/attacks/common/base.py
       - src/gxbench/core
-      - src/gxbench/pipeline
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/models/classifier.py
       - src/gxbench/engine
+      - src/gxbench/execution
       - src/gxbench/explainers/common
       - src/gxbench/explainers/pgexplainer.py
-      - src/gxbench/attacks/common/base.py
       - src/gxbench/metrics
+      - src/gxbench/models
+      - src/gxbench/pipeline
+      - src/gxbench/report/style.py
+      - src/gxbench/report/tidy.py
       - src/gxbench/runners/bench.py
       - src/gxbench/runners/rows.py
-      - src/gxbench/report/paper
-      - src/gxbench/report/style.py
-      - src/gxbench/report/table1.py
-      - src/gxbench/report/tidy.py
+      - src/gxbench/studies/common/names.py
+      - src/gxbench/studies/paper/case_study.py
+      - src/gxbench/studies/paper/table1.py
     params:
+      - device
       - seeds
       - top_fraction
       - model
@@ -355,11 +374,16 @@ stages:
       - metrics/transfer_margins.csv
       - metrics/sweeps.csv
       - src/gxbench/core
-      - src/gxbench/pipeline
-      - src/gxbench/report/paper
+      - src/gxbench/execution
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/pipeline/recovery.py
+      - src/gxbench/pipeline/stage.py
+      - src/gxbench/pipeline/validation.py
       - src/gxbench/report/style.py
-      - src/gxbench/report/table1.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/studies/common
+      - src/gxbench/studies/paper
     params:
       - sweeps.dataset
     outs:
@@ -367,7 +391,7 @@ stages:
 
 plots:
   - metrics/sweeps.csv:
-      template: src/gxbench/report/paper/sweeps.vega.json
+      template: src/gxbench/studies/paper/sweeps.vega.json
       title: GXAttack as one parameter varies
       x: value
       y: mean

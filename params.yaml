@@ -1,5 +1,11 @@
 seeds: [0, 1, 2, 3, 4]
 top_fraction: 0.25
+device: cpu  # where explainers and attacks run the model, such as cuda
+
+# Neither changes a result. By default a stage uses all of this machine's cores; see docs/scale.md.
+execution:
+  workers: null
+  cluster: null  # a Dask scheduler's address
 
 # Table 3 of the paper. A dataset's max_budget caps attack.budget.
 datasets:

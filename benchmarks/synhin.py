@@ -5,7 +5,7 @@ import resource
 import sys
 import time
 
-from gxbench.heterogeneous.generate import synhin
+from gxbench.heterogeneous.generator.generate import synhin
 
 
 def main() -> None:

@@ -8,7 +8,8 @@ from gxbench.pipeline import blocks
 from gxbench.pipeline.artefacts import gather, path_of, read_groups
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
-from gxbench.report.paper import (
+from gxbench.report.tidy import write_table
+from gxbench.studies.paper import (
     confidence,
     datasets,
     observations,
@@ -19,7 +20,6 @@ from gxbench.report.paper import (
     sweeps,
     transfer,
 )
-from gxbench.report.tidy import write_table
 
 SWEEP_FIGURES = {"budget": "figure6_budget", "steps": "figure7_steps", "beta": "beta"}
 

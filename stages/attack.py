@@ -2,17 +2,16 @@
 
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.local import LocalFlipping
-from gxbench.core.threat import THREATS
 from gxbench.pipeline import blocks
 from gxbench.pipeline.artefacts import path_of, write_tables
-from gxbench.pipeline.benches import benches, keyed, stacked
+from gxbench.pipeline.benches import benches, keyed
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
+from gxbench.runners.rows import stacked
 
 
 def main(dataset: str) -> None:
-    limits, settings = blocks.split(read_block("attack", dict), "budget", "threat")
-    budget, threat = blocks.budget_for(dataset, limits["budget"]), THREATS[limits["threat"]]
+    settings, budget, threat = blocks.attack_of(dataset, read_block("attack", dict))
     attack = GXAttack(**settings)
     local = LocalFlipping(beta=attack.beta, candidates=attack.candidates, samples=attack.samples)
     parts = []

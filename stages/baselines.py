@@ -2,15 +2,17 @@
 
 from gxbench.attacks.flip import RandomFlipping
 from gxbench.attacks.rewire import RandomRewiring
+from gxbench.core.threat import Budget
 from gxbench.pipeline import blocks
 from gxbench.pipeline.artefacts import path_of, write_tables
-from gxbench.pipeline.benches import benches, keyed, stacked
+from gxbench.pipeline.benches import benches, keyed
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
+from gxbench.runners.rows import stacked
 
 
 def main(dataset: str) -> None:
-    budget = blocks.budget_for(dataset, read_block("attack.budget", blocks.Budget))
+    budget = blocks.budget_for(dataset, read_block("attack.budget", Budget))
     parts = [
         keyed(bench.attack(attack, budget), data, attack=attack.name, seed=bench.seed)
         for bench, data in benches(dataset, blocks.seeds())

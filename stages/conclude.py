@@ -5,8 +5,8 @@ import pandas as pd
 from gxbench.pipeline import blocks
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
-from gxbench.report.paper import page
 from gxbench.report.tidy import write_text
+from gxbench.studies.paper import page
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from gxbench.pipeline.artefacts import gather
 from gxbench.pipeline.benches import benches
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
-from gxbench.report.paper import case_study
 from gxbench.runners.rows import flips_from_rows
+from gxbench.studies.paper import case_study
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ import pandas as pd
 from gxbench.pipeline import blocks
 from gxbench.pipeline.artefacts import gather
 from gxbench.pipeline.stage import run_stage
-from gxbench.report import table1
 from gxbench.report.tidy import TABLE1_METRICS, tidy, write_json, write_table, write_text
+from gxbench.studies.paper import table1
 
 FURTHER_METRICS = [
     "gea_truth_size_clean", "gea_truth_size_attacked", "auroc_clean", "auroc_attacked",

@@ -9,18 +9,18 @@ from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.pipeline import blocks, stored
 from gxbench.pipeline.artefacts import gather, path_of, write_tables
-from gxbench.pipeline.benches import bench_on, stacked
+from gxbench.pipeline.benches import bench_on
 from gxbench.pipeline.params import read_block
-from gxbench.pipeline.shards import shard
+from gxbench.pipeline.recovery import shards
 from gxbench.pipeline.stage import run_stage
-from gxbench.runners.rows import flips_from_rows
+from gxbench.runners.rows import flips_from_rows, stacked
 
 SOURCES = {"gxattack": "attacks", "flip": "baselines"}
 
 
 def replay(method: Explainer, dataset: str) -> dict[str, pd.DataFrame]:
     ((seed, data, model),) = stored.models(dataset, blocks.seeds()[:1])
-    predictor = Predictor(model, data)
+    predictor = Predictor(model, data, device=blocks.device())
     bench = bench_on(predictor, method.fit(predictor, seed), data, seed)
     tables = [bench.reseeded().assign(attack="none")]
     for attack, step in SOURCES.items():
@@ -34,12 +34,12 @@ def replay(method: Explainer, dataset: str) -> dict[str, pd.DataFrame]:
 
 def main(explainer: str) -> None:
     method = read_block(f"explainers.{explainer}", method_class("explainer", explainer, Explainer))
-    settings = method, read_block("model", dict), blocks.seeds()[0], blocks.top_fraction()
+    settings = read_block("model", dict), blocks.seeds()[0], blocks.top_fraction(), blocks.device()
     parts = [
-        shard(
+        shards().once(
             partial(replay, method, dataset),
-            (dataset, settings),
-            [path_of(step, dataset) for step in ("graphs", "models", *SOURCES.values())],
+            settings,
+            [path_of(step, dataset).read_bytes() for step in ("graphs", "models", *SOURCES.values())],
         )
         for dataset in blocks.names("datasets")
     ]

@@ -16,6 +16,7 @@ from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.registry import method_names
 from gxbench.core.threat import THREATS
+from gxbench.execution.executor import Executor
 from gxbench.explainers.grad import Grad
 from gxbench.metrics.cosine import COSINES
 from gxbench.runners.methods import as_attack
@@ -108,7 +109,8 @@ def test_the_runner_rejects_exactly_what_the_checker_does(threat):
 def test_a_result_depends_on_the_seed_and_the_target_alone(name):
     attack = as_attack(name)
     few, one_worker, two_workers = (
-        bench_of("syn2", every=every, workers=workers) for every, workers in ((40, 1), (4, 1), (4, 2))
+        bench_of("syn2", every=every, executor=Executor(workers))
+        for every, workers in ((40, 1), (4, 1), (4, 2))
     )
     alone, serial, parallel = (bench.attack(attack, 2) for bench in (few, one_worker, two_workers))
     pd.testing.assert_frame_equal(serial.targets, parallel.targets, check_exact=True)

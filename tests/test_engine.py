@@ -62,7 +62,7 @@ def test_wide_features_are_projected_only_where_that_is_exact(name):
     model, data = build(name, features=64), random_graph(features=64)
     predictor = Predictor(model, data)
     variants = Variants(np.arange(6), some_pairs(predictor, 6, seed=0))
-    assert (predictor.compile_general(variants).general.projection is None) == (name == "sage-max")
+    assert (predictor.compile_general(variants).general.features.projection is None) == (name == "sage-max")
     assert_close(predictor.output(variants), expected_outputs(model, data, predictor, variants), **CLOSE)
 
 
@@ -168,6 +168,6 @@ def test_a_varied_predictor_equals_a_new_one(name):
     predictor = Predictor(build(name, features=64), data)
     variants = Variants(np.arange(4), some_pairs(predictor, 4, 0))
     predictor.output(variants)
-    varied = predictor.varied(other, moved.x)
+    varied = predictor.varied(other, lambda nodes: torch.ones(len(nodes), 64))
     assert_close(varied.output(variants), expected_outputs(other, moved, predictor, variants), **CLOSE)
     assert_close(varied.clean_output, other(moved.x, moved.edge_index), **CLOSE)

@@ -39,7 +39,8 @@ def problem_of(bench, threat="paper"):
 @pytest.mark.parametrize("beta", [0, 0.1, 3])
 def test_the_objective_and_its_gradient_equal_the_dense_oracles(beta, tuned):
     (model, data), bench = trained("syn2"), bench_of("syn2", every=60)
-    bench.predictor = Predictor(model, data, tuned=tuned)
+    if not tuned:
+        bench.predictor.tuned = None
     problem, dense = problem_of(bench), DenseSystem(model, bench.explainer.mlp, data, torch.float64)
     block = draw_candidates(problem, 96, seed=0)
     flips = (

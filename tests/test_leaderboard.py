@@ -9,10 +9,10 @@ import pytest
 import torch
 
 import gxbench
-from gxbench.leaderboard import tables
-from gxbench.leaderboard.entry import explainer_for, write_entry
-from gxbench.leaderboard.settings import Dataset, Leaderboard
-from gxbench.leaderboard.systems import train
+from gxbench.studies.leaderboard import tables
+from gxbench.studies.leaderboard.entry import explainer_for, write_entry
+from gxbench.studies.leaderboard.settings import Dataset, Leaderboard
+from gxbench.studies.leaderboard.systems import train
 
 MOTIFS = {
     "ba-shapes": nx.house_graph(),

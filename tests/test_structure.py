@@ -66,7 +66,7 @@ def test_hashed_draws_are_uniform_and_unrelated():
     assert kstest(draws.ravel(), "uniform").pvalue > 0.01
     assert abs(np.corrcoef(draws[:-1].ravel(), draws[1:].ravel())[0, 1]) < 0.03
     assert np.array_equal(
-        uniform_streams(3, np.array([5]), np.array([7]), 9)[0], uniform(3, 5, 7, np.arange(9))
+        uniform_streams(3, np.array([5]), np.array([7]), 2, 9)[0], uniform(3, 5, 7, np.arange(2, 9))
     )
 
 

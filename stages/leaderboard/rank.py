@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from gxbench.leaderboard import tables
-from gxbench.leaderboard.curves import draw_curves
-from gxbench.leaderboard.settings import read_settings
 from gxbench.pipeline.stage import run_stage
 from gxbench.report.tidy import write_json, write_table, write_text
+from gxbench.studies.leaderboard import tables
+from gxbench.studies.leaderboard.curves import draw_curves
+from gxbench.studies.leaderboard.settings import read_settings
 
 
 def main() -> None:

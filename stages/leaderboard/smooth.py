@@ -3,9 +3,11 @@
 from gxbench.core.errors import checked
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.smoothed import Smoothed
-from gxbench.leaderboard.entry import explainer_for, write_entry
-from gxbench.leaderboard.settings import Dataset, read_settings
+from gxbench.pipeline import blocks
+from gxbench.pipeline.recovery import stage_executor
 from gxbench.pipeline.stage import run_stage
+from gxbench.studies.leaderboard.entry import explainer_for, write_entry
+from gxbench.studies.leaderboard.settings import Dataset, read_settings
 
 
 def main(explainer: str) -> None:
@@ -15,7 +17,7 @@ def main(explainer: str) -> None:
         inner = {"explainer": explainer_for(settings, explainer, dataset)}
         return checked("leaderboard.smoothing", Smoothed, settings.smoothing | inner)
 
-    write_entry(settings, f"smoothed-{explainer}", smoothed)
+    write_entry(settings, f"smoothed-{explainer}", smoothed, blocks.device(), stage_executor())
 
 
 run_stage(main)

@@ -12,6 +12,7 @@ stages:
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
+      - src/gxbench/execution
       - src/gxbench/explainers/common
       - src/gxbench/explainers/fixed_hash.py
       - src/gxbench/explainers/gnnexplainer.py
@@ -22,29 +23,16 @@ stages:
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/explainers/random.py
       - src/gxbench/models/classifier.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/stage.py
-      - src/gxbench/pipeline/validation.py
-      - src/gxbench/randomisation/base.py
-      - src/gxbench/randomisation/cascade.py
-      - src/gxbench/randomisation/complexity.py
-      - src/gxbench/randomisation/emprt.py
-      - src/gxbench/randomisation/layers.py
-      - src/gxbench/randomisation/meta.py
-      - src/gxbench/randomisation/mprt.py
-      - src/gxbench/randomisation/noise.py
-      - src/gxbench/randomisation/pools.py
-      - src/gxbench/randomisation/similarity.py
-      - src/gxbench/randomisation/smprt.py
-      - src/gxbench/randomisation/study/experiments.py
-      - src/gxbench/randomisation/study/networks.py
-      - src/gxbench/randomisation/study/noisy.py
-      - src/gxbench/randomisation/study/plan.py
-      - src/gxbench/randomisation/study/runs.py
-      - src/gxbench/randomisation/vectors.py
+      - src/gxbench/models/sparse_gcn.py
+      - src/gxbench/pipeline
+      - src/gxbench/randomisation
+      - src/gxbench/studies/sanity/experiments.py
+      - src/gxbench/studies/sanity/networks.py
+      - src/gxbench/studies/sanity/noisy.py
+      - src/gxbench/studies/sanity/plan.py
+      - src/gxbench/studies/sanity/runs.py
     params:
+      - device
       - sanity.common
       - sanity.experiments
     outs:
@@ -62,6 +50,7 @@ stages:
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
+      - src/gxbench/execution
       - src/gxbench/explainers/common
       - src/gxbench/explainers/gnnexplainer.py
       - src/gxbench/explainers/grad.py
@@ -70,28 +59,15 @@ stages:
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/models/classifier.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/stage.py
-      - src/gxbench/pipeline/validation.py
-      - src/gxbench/randomisation/base.py
-      - src/gxbench/randomisation/cascade.py
-      - src/gxbench/randomisation/complexity.py
-      - src/gxbench/randomisation/emprt.py
-      - src/gxbench/randomisation/layers.py
-      - src/gxbench/randomisation/meta.py
-      - src/gxbench/randomisation/mprt.py
-      - src/gxbench/randomisation/noise.py
-      - src/gxbench/randomisation/pools.py
-      - src/gxbench/randomisation/similarity.py
-      - src/gxbench/randomisation/smprt.py
-      - src/gxbench/randomisation/study/networks.py
-      - src/gxbench/randomisation/study/plan.py
-      - src/gxbench/randomisation/study/reliability.py
-      - src/gxbench/randomisation/study/runs.py
-      - src/gxbench/randomisation/vectors.py
+      - src/gxbench/models/sparse_gcn.py
+      - src/gxbench/pipeline
+      - src/gxbench/randomisation
+      - src/gxbench/studies/sanity/networks.py
+      - src/gxbench/studies/sanity/plan.py
+      - src/gxbench/studies/sanity/reliability.py
+      - src/gxbench/studies/sanity/runs.py
     params:
+      - device
       - sanity.common
       - sanity.meta_evaluation
     outs:
@@ -110,6 +86,7 @@ stages:
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/engine
+      - src/gxbench/execution
       - src/gxbench/explainers/common
       - src/gxbench/explainers/gnnexplainer.py
       - src/gxbench/explainers/grad.py
@@ -118,35 +95,18 @@ stages:
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/models/classifier.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/stage.py
-      - src/gxbench/pipeline/validation.py
-      - src/gxbench/randomisation/base.py
-      - src/gxbench/randomisation/cascade.py
-      - src/gxbench/randomisation/complexity.py
-      - src/gxbench/randomisation/emprt.py
-      - src/gxbench/randomisation/layers.py
-      - src/gxbench/randomisation/meta.py
-      - src/gxbench/randomisation/mprt.py
-      - src/gxbench/randomisation/noise.py
-      - src/gxbench/randomisation/pools.py
-      - src/gxbench/randomisation/similarity.py
-      - src/gxbench/randomisation/smprt.py
-      - src/gxbench/randomisation/study/claims.py
-      - src/gxbench/randomisation/study/figures.py
-      - src/gxbench/randomisation/study/page.py
-      - src/gxbench/randomisation/study/plan.py
-      - src/gxbench/randomisation/study/results.py
-      - src/gxbench/randomisation/vectors.py
-      - src/gxbench/report/paper/markdown.py
-      - src/gxbench/report/paper/names.py
-      - src/gxbench/report/paper/statistics.py
-      - src/gxbench/report/paper/verdicts.py
+      - src/gxbench/models/sparse_gcn.py
+      - src/gxbench/pipeline
+      - src/gxbench/randomisation
       - src/gxbench/report/style.py
-      - src/gxbench/report/table1.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/studies/common
+      - src/gxbench/studies/paper/table1.py
+      - src/gxbench/studies/sanity/claims.py
+      - src/gxbench/studies/sanity/figures.py
+      - src/gxbench/studies/sanity/page.py
+      - src/gxbench/studies/sanity/plan.py
+      - src/gxbench/studies/sanity/results.py
     params:
       - sanity
     plots:

@@ -1,16 +1,19 @@
 """Measure layer orders, sample counts, added noise, complexity curves and rankings."""
 
+from gxbench.pipeline import blocks
 from gxbench.pipeline.artefacts import path_of, write_tables
 from gxbench.pipeline.params import read_block
+from gxbench.pipeline.recovery import stage_executor
 from gxbench.pipeline.stage import run_stage
-from gxbench.randomisation.study.experiments import experiment_jobs
-from gxbench.randomisation.study.plan import Plan
-from gxbench.randomisation.study.runs import run_all
+from gxbench.studies.sanity.experiments import experiment_jobs
+from gxbench.studies.sanity.plan import Plan
+from gxbench.studies.sanity.runs import run_all
 
 
 def main() -> None:
     plan = read_block("sanity", Plan)
-    write_tables({"runs": run_all(plan, experiment_jobs(plan))}, path_of("sanity", "experiments"))
+    runs = run_all(plan, experiment_jobs(plan), blocks.device(), stage_executor())
+    write_tables({"runs": runs}, path_of("sanity", "experiments"))
 
 
 # Worker processes import this file again.

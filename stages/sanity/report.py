@@ -5,11 +5,11 @@ from pathlib import Path
 from gxbench.pipeline.artefacts import path_of, read_tables
 from gxbench.pipeline.params import read_block
 from gxbench.pipeline.stage import run_stage
-from gxbench.randomisation.study.figures import FIGURES
-from gxbench.randomisation.study.page import page
-from gxbench.randomisation.study.plan import Plan
-from gxbench.randomisation.study.results import Results
 from gxbench.report.tidy import write_table, write_text
+from gxbench.studies.sanity.figures import FIGURES
+from gxbench.studies.sanity.page import page
+from gxbench.studies.sanity.plan import Plan
+from gxbench.studies.sanity.results import Results
 
 
 def main() -> None:

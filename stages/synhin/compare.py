@@ -2,10 +2,10 @@
 
 from gxbench.core.errors import exit_on_bad_input
 from gxbench.core.files import atomic
-from gxbench.heterogeneous.resemblance import resemblance
-from gxbench.heterogeneous.study import Study
-from gxbench.heterogeneous.tables import over_seeds
 from gxbench.pipeline.params import read_block
+from gxbench.studies.synhin.resemblance import resemblance
+from gxbench.studies.synhin.study import Study
+from gxbench.studies.synhin.tables import over_seeds
 
 if __name__ == "__main__":
     with exit_on_bad_input(), atomic("metrics/synhin-resemblance.csv") as draft:

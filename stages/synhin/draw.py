@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from gxbench.core.errors import exit_on_bad_input
-from gxbench.heterogeneous.drawings import draw_graphs
-from gxbench.heterogeneous.generate import synhin
-from gxbench.heterogeneous.study import Study
+from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.pipeline.params import read_block
+from gxbench.studies.synhin.drawings import draw_graphs
+from gxbench.studies.synhin.study import Study
 
 if __name__ == "__main__":
     with exit_on_bad_input():

@@ -5,31 +5,17 @@ stages:
     cmd: sh stages/python stages/synhin/train.py
     deps:
       - stages/synhin/train.py
-      - src/gxbench/core/errors.py
-      - src/gxbench/core/files.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/heterogeneous/draft.py
+      - src/gxbench/core
+      - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/features.py
-      - src/gxbench/heterogeneous/features_only.py
-      - src/gxbench/heterogeneous/generate.py
-      - src/gxbench/heterogeneous/hgt.py
-      - src/gxbench/heterogeneous/merging.py
-      - src/gxbench/heterogeneous/network.py
-      - src/gxbench/heterogeneous/presets.py
-      - src/gxbench/heterogeneous/pruning.py
+      - src/gxbench/heterogeneous/generator
+      - src/gxbench/heterogeneous/models
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
-      - src/gxbench/heterogeneous/simple_hgn.py
-      - src/gxbench/heterogeneous/study.py
-      - src/gxbench/heterogeneous/subgraphs.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/heterogeneous/trees.py
-      - src/gxbench/heterogeneous/treexgnn.py
       - src/gxbench/pipeline/params.py
+      - src/gxbench/pipeline/recovery.py
+      - src/gxbench/studies/synhin/study.py
     params:
       - synhin.seeds
       - synhin.base
@@ -46,33 +32,18 @@ stages:
     deps:
       - metrics/synhin-runs.csv
       - stages/synhin/tabulate_runs.py
-      - src/gxbench/core/errors.py
-      - src/gxbench/core/files.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/heterogeneous/draft.py
+      - src/gxbench/core
+      - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/features.py
-      - src/gxbench/heterogeneous/features_only.py
-      - src/gxbench/heterogeneous/generate.py
-      - src/gxbench/heterogeneous/hgt.py
-      - src/gxbench/heterogeneous/merging.py
-      - src/gxbench/heterogeneous/network.py
-      - src/gxbench/heterogeneous/presets.py
-      - src/gxbench/heterogeneous/pruning.py
-      - src/gxbench/heterogeneous/published.py
+      - src/gxbench/heterogeneous/generator
+      - src/gxbench/heterogeneous/models
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
-      - src/gxbench/heterogeneous/simple_hgn.py
-      - src/gxbench/heterogeneous/study.py
-      - src/gxbench/heterogeneous/subgraphs.py
-      - src/gxbench/heterogeneous/tables.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/heterogeneous/trees.py
-      - src/gxbench/heterogeneous/treexgnn.py
       - src/gxbench/pipeline/params.py
+      - src/gxbench/studies/synhin/published.py
+      - src/gxbench/studies/synhin/study.py
+      - src/gxbench/studies/synhin/tables.py
     params:
       - synhin.base
       - synhin.sweeps
@@ -89,35 +60,20 @@ stages:
     cmd: sh stages/python stages/synhin/compare.py
     deps:
       - stages/synhin/compare.py
-      - src/gxbench/core/errors.py
-      - src/gxbench/core/files.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/heterogeneous/draft.py
+      - src/gxbench/core
+      - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/features.py
-      - src/gxbench/heterogeneous/features_only.py
-      - src/gxbench/heterogeneous/generate.py
-      - src/gxbench/heterogeneous/graphlets.py
-      - src/gxbench/heterogeneous/hgt.py
-      - src/gxbench/heterogeneous/merging.py
-      - src/gxbench/heterogeneous/network.py
-      - src/gxbench/heterogeneous/presets.py
-      - src/gxbench/heterogeneous/pruning.py
-      - src/gxbench/heterogeneous/published.py
+      - src/gxbench/heterogeneous/generator
+      - src/gxbench/heterogeneous/models
       - src/gxbench/heterogeneous/reference.py
-      - src/gxbench/heterogeneous/resemblance.py
       - src/gxbench/heterogeneous/scores.py
-      - src/gxbench/heterogeneous/simple_hgn.py
-      - src/gxbench/heterogeneous/study.py
-      - src/gxbench/heterogeneous/subgraphs.py
-      - src/gxbench/heterogeneous/tables.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/heterogeneous/trees.py
-      - src/gxbench/heterogeneous/treexgnn.py
       - src/gxbench/pipeline/params.py
+      - src/gxbench/studies/synhin/graphlets.py
+      - src/gxbench/studies/synhin/published.py
+      - src/gxbench/studies/synhin/resemblance.py
+      - src/gxbench/studies/synhin/study.py
+      - src/gxbench/studies/synhin/tables.py
     params:
       - synhin.seeds
       - synhin.base
@@ -132,10 +88,9 @@ stages:
     deps:
       - metrics/synhin.csv
       - stages/synhin/plot.py
-      - src/gxbench/core/errors.py
-      - src/gxbench/core/files.py
-      - src/gxbench/heterogeneous/figures.py
+      - src/gxbench/core
       - src/gxbench/report/style.py
+      - src/gxbench/studies/synhin/figures.py
     plots:
       - plots/synhin/figure5.png:
           cache: false
@@ -152,33 +107,18 @@ stages:
     cmd: sh stages/python stages/synhin/draw.py
     deps:
       - stages/synhin/draw.py
-      - src/gxbench/core/errors.py
-      - src/gxbench/core/files.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/heterogeneous/draft.py
-      - src/gxbench/heterogeneous/drawings.py
+      - src/gxbench/core
+      - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/features.py
-      - src/gxbench/heterogeneous/features_only.py
-      - src/gxbench/heterogeneous/generate.py
-      - src/gxbench/heterogeneous/hgt.py
-      - src/gxbench/heterogeneous/merging.py
-      - src/gxbench/heterogeneous/network.py
-      - src/gxbench/heterogeneous/presets.py
-      - src/gxbench/heterogeneous/pruning.py
+      - src/gxbench/heterogeneous/generator
+      - src/gxbench/heterogeneous/models
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
-      - src/gxbench/heterogeneous/simple_hgn.py
-      - src/gxbench/heterogeneous/study.py
-      - src/gxbench/heterogeneous/subgraphs.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/heterogeneous/trees.py
-      - src/gxbench/heterogeneous/treexgnn.py
       - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
+      - src/gxbench/studies/synhin/drawings.py
+      - src/gxbench/studies/synhin/study.py
     params:
       - synhin.base.reference
       - synhin.drawings

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from gxbench.core.errors import exit_on_bad_input
-from gxbench.heterogeneous.figures import plot_all
+from gxbench.studies.synhin.figures import plot_all
 
 if __name__ == "__main__":
     with exit_on_bad_input():

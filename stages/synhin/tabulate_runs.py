@@ -6,9 +6,9 @@ import pandas as pd
 
 from gxbench.core.errors import exit_on_bad_input
 from gxbench.core.files import atomic
-from gxbench.heterogeneous.study import Study
-from gxbench.heterogeneous.tables import summarise, tabulate
 from gxbench.pipeline.params import read_block
+from gxbench.studies.synhin.study import Study
+from gxbench.studies.synhin.tables import summarise, tabulate
 
 if __name__ == "__main__":
     with exit_on_bad_input():

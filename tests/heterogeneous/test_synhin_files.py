@@ -8,7 +8,7 @@ from gxbench.commands import generate
 from gxbench.core.errors import InputError
 from gxbench.datasets.loading import load
 from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.heterogeneous.generate import synhin
+from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.storage import read_hetero, write_hetero
 
 

@@ -11,10 +11,10 @@ from torch_geometric.data import HeteroData
 
 from gxbench.core.errors import InputError
 from gxbench.heterogeneous.extraction import extract
-from gxbench.heterogeneous.features import draw_centres
-from gxbench.heterogeneous.generate import synhin
-from gxbench.heterogeneous.merging import in_cluster_merge, out_cluster_merge
-from gxbench.heterogeneous.presets import PRESETS
+from gxbench.heterogeneous.generator.features import draw_centres
+from gxbench.heterogeneous.generator.generate import synhin
+from gxbench.heterogeneous.generator.merging import in_cluster_merge, out_cluster_merge
+from gxbench.heterogeneous.generator.presets import PRESETS
 from gxbench.heterogeneous.reference import Reference, Relation, ks_distance, reverse_of
 
 # Edges into the labelled type, within it and within another type, an empty relation, and a cycle of types.

@@ -12,12 +12,12 @@ from torch_geometric.utils import scatter
 
 from gxbench.core.errors import InputError
 from gxbench.core.seeds import seeded_globals
-from gxbench.heterogeneous.generate import synhin
-from gxbench.heterogeneous.hgt import HGTLayer
-from gxbench.heterogeneous.network import Joined, Schema
+from gxbench.heterogeneous.generator.generate import synhin
+from gxbench.heterogeneous.models.hgt import HGTLayer
+from gxbench.heterogeneous.models.network import Joined, Schema
+from gxbench.heterogeneous.models.trees import Forest, boost
 from gxbench.heterogeneous.scores import evaluate, f1_scores, fidelity
 from gxbench.heterogeneous.training import BASELINE, GRAPH_MODELS, Training
-from gxbench.heterogeneous.trees import Forest, boost
 
 SMALL = Training(width=8, layers=3, epochs=3)
 

@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 
 from gxbench.core.errors import InputError
-from gxbench.heterogeneous.drawings import draw_graphs
-from gxbench.heterogeneous.figures import plot_all
-from gxbench.heterogeneous.generate import synhin
-from gxbench.heterogeneous.resemblance import resemblance
+from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.scores import evaluate
-from gxbench.heterogeneous.study import Study
-from gxbench.heterogeneous.tables import summarise, tabulate
 from gxbench.pipeline.params import checked, read_block
+from gxbench.studies.synhin.drawings import draw_graphs
+from gxbench.studies.synhin.figures import plot_all
+from gxbench.studies.synhin.resemblance import resemblance
+from gxbench.studies.synhin.study import Study
+from gxbench.studies.synhin.tables import summarise, tabulate
 
 TINY = {
     "seeds": [0, 1],

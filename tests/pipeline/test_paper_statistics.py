@@ -4,19 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gxbench.report.paper import (
-    case_study,
-    confidence,
-    observations,
-    presumptions,
-    replication,
-    transfer,
-    verdicts,
-)
-from gxbench.report.paper.counts import tidy_with_counts
-from gxbench.report.paper.markdown import select
-from gxbench.report.paper.statistics import cliffs_delta, estimates, welch_difference
 from gxbench.report.tidy import TABLE1_METRICS
+from gxbench.studies.common import verdicts
+from gxbench.studies.common.markdown import select
+from gxbench.studies.common.statistics import cliffs_delta, estimates, welch_difference
+from gxbench.studies.paper import case_study, confidence, observations, presumptions, replication, transfer
+from gxbench.studies.paper.counts import tidy_with_counts
 
 T_2, T_4 = 4.302653, 2.776445  # the 97.5% points of Student's t with 2 and 4 degrees of freedom
 

@@ -7,15 +7,15 @@ import pytest
 
 from gxbench.core.errors import InputError, checked
 from gxbench.core.parallel import one_thread
-from gxbench.randomisation.study.claims import claims, disagreement, noise_gain, verdict
-from gxbench.randomisation.study.experiments import experiment_jobs
-from gxbench.randomisation.study.figures import FIGURES
-from gxbench.randomisation.study.page import page
-from gxbench.randomisation.study.plan import Plan
-from gxbench.randomisation.study.reliability import reliability_jobs
-from gxbench.randomisation.study.results import Results
-from gxbench.randomisation.study.runs import run_all
-from gxbench.report.paper.markdown import select
+from gxbench.studies.common.markdown import select
+from gxbench.studies.sanity.claims import claims, disagreement, noise_gain, verdict
+from gxbench.studies.sanity.experiments import experiment_jobs
+from gxbench.studies.sanity.figures import FIGURES
+from gxbench.studies.sanity.page import page
+from gxbench.studies.sanity.plan import Plan
+from gxbench.studies.sanity.reliability import reliability_jobs
+from gxbench.studies.sanity.results import Results
+from gxbench.studies.sanity.runs import run_all
 
 BLOCK = {
     "common": {

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -33,7 +32,7 @@ class GraphXAIExplainer(WholeGraphExplainer):
         return "GraphXAI" if self._fitted is None else f"GraphXAI {type(self._fitted[0]).__name__}"
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
-        edge_index, edge_data = predictor.edited(np.empty(0, np.int64))
+        edge_index, edge_data = predictor.edited()
         model = fresh_model(predictor, edge_data)
         with seeded_globals(derive(seed, "graphxai")), torch.enable_grad():
             explainer = self.build(model)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
+from gxbench.commands._execution import execution_options
 from gxbench.commands._inputs import Inputs
 from gxbench.commands._user_code import user_object
 from gxbench.core.errors import InputError
@@ -52,10 +53,10 @@ def attack_options(arguments: Namespace) -> dict[str, Any]:
 def run_audit(
     arguments: Namespace, inputs: Inputs, explainer: Explainer, options: dict[str, Any]
 ) -> AuditReport:
-    from gxbench.api import audit
+    from gxbench.api.auditing import audit
 
-    model, data, targets, task, seed = inputs
-    report = audit(model, data, explainer, targets=targets, seed=seed, task=task, **options)
+    options = options | execution_options(arguments)
+    report = audit(explainer=explainer, device=arguments.device, **inputs._asdict(), **options)
     report.settings["command"] = arguments.command_line
     if arguments.allow is not None:
         # The API records only that there was a rule; `compare` must be able to tell two apart.

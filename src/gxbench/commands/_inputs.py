@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from gxbench.commands._execution import add_execution_arguments, execution_options
 from gxbench.commands._user_code import user_object
 from gxbench.core.errors import InputError
 from gxbench.core.registry import method_names
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
     from gxbench.core.task import Task
     from gxbench.explainers.common.base import Explainer
+    from gxbench.runners.targets import Targets
 
 DEFAULT_TARGETS = 200
 EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for your own"
@@ -24,7 +26,8 @@ EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for y
 class Inputs(NamedTuple):
     model: nn.Module
     data: Data
-    targets: list  # node ids
+    targets: Targets
+    predicted_class: int | None
     task: Task
     seed: int
 
@@ -70,14 +73,15 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True) -> None:
     targets.add_argument(
         "--predicted-class", metavar="CLASS", help="only nodes predicted as this class, by name or number"
     )
+    add_execution_arguments(parser)
 
 
 def open_inputs(arguments: Namespace) -> Inputs:
     from gxbench.commands._models import default_model, match_precision, user_model
     from gxbench.core.task import Task
     from gxbench.datasets.loading import load
-    from gxbench.engine.predictor import Predictor
-    from gxbench.runners.targets import NodeIds, stratified
+    from gxbench.execution.executor import Executor
+    from gxbench.runners.targets import NodeIds, Sample
 
     if arguments.weights and not arguments.model:
         raise InputError(
@@ -96,14 +100,10 @@ def open_inputs(arguments: Namespace) -> Inputs:
         model = user_model(arguments.model, arguments.weights, data)
         match_precision(data, model)
     else:
-        model = default_model(data, arguments.seed)
-    predictor = Predictor(model, data, task, tuned=False)
-    rows = ids.select(among, predictor, arguments.seed, predicted_class)
+        model = default_model(data, arguments.seed, Executor.of(**execution_options(arguments)))
     size = arguments.targets or (DEFAULT_TARGETS if among is None else "all")
-    if size != "all":
-        classes = predictor.task.column(predictor.clean_labels).numpy()
-        rows = stratified(rows, classes[rows], int(size), arguments.seed)
-    return Inputs(model, data, ids.index[rows].tolist(), task, arguments.seed)
+    targets = among if size == "all" else Sample(int(size), among)
+    return Inputs(model, data, targets, predicted_class, task, arguments.seed)
 
 
 def open_explainer(text: str) -> Explainer:

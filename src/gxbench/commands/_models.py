@@ -13,20 +13,25 @@ from torch_geometric.data import Data
 from gxbench.commands._user_code import blamed_on, user_object
 from gxbench.core.errors import InputError
 from gxbench.core.seeds import derive, uniform
+from gxbench.execution.executor import Executor
 from gxbench.models.classifier import Training, accuracy
+from gxbench.models.sparse_gcn import SparseGCN
+from gxbench.models.weights import weights_of, with_weights
 
 _SAVE_WEIGHTS = "save the weights alone, with torch.save(model.state_dict(), FILE)"
 
 
-def default_model(data: Data, seed: int) -> nn.Module:
+def default_model(data: Data, seed: int, executor: Executor) -> nn.Module:
     if data.y is None:
         raise InputError("the graph has no labels, so a model cannot be trained on it; give one with --model")
     data, labelled = copy.copy(data), data.y >= 0
     if "train_mask" not in data:
         data.train_mask = _training_split(labelled, data.get("test_mask"), seed)
-    model = Training().gcn(data, seed)
+    training = Training()
+    weights = executor.once(lambda: weights_of(training.gcn(data, seed)))
+    model = with_weights(training.untrained(data), weights)
     with torch.no_grad():
-        logits = model(data.x, data.edge_index, data.get("edge_weight"))
+        logits = SparseGCN(model, data)()
     held_out = labelled & ~data.train_mask & data.get("test_mask", labelled)
     if held_out.any():
         score = f"accuracy {accuracy(logits, data, held_out):.3f} on {int(held_out.sum()):,} held-out nodes"

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gxbench.commands._attack_options import add_attack_arguments, attack_options, run_audit
+from gxbench.commands._execution import resumable
 from gxbench.commands._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
 from gxbench.report.folders import AUDIT_FOLDER
 
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     AUDIT_FOLDER.check(arguments.out)
     explainer, options = open_explainer(arguments.explainer), attack_options(arguments)
-    report = run_audit(arguments, open_inputs(arguments), explainer, options)
-    report.save(arguments.out)
+    with resumable(arguments):
+        report = run_audit(arguments, open_inputs(arguments), explainer, options)
+        report.save(arguments.out)
     print(f"{report}\nReport: {arguments.out / 'report.html'}")

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gxbench.commands._attack_options import add_attack_arguments, attack_options, run_audit
+from gxbench.commands._execution import resumable
 from gxbench.commands._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
 from gxbench.core.errors import InputError
 from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER
@@ -40,8 +42,9 @@ def run(arguments: Namespace) -> None:
 
     COMPARISON_FOLDER.check(arguments.out)
     require_matplotlib()
-    comparison = compare(_run_audits(arguments) if arguments.explainer else _saved_audits(arguments))
-    comparison.save(arguments.out)
+    with resumable(arguments) if arguments.explainer else nullcontext():
+        comparison = compare(_run_audits(arguments) if arguments.explainer else _saved_audits(arguments))
+        comparison.save(arguments.out)
     print(f"{comparison}\nMarkdown, LaTeX and PDF: {arguments.out}")
 
 

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from gxbench.datasets.npz import write_npz
     from gxbench.datasets.shapeggen import PAPER
-    from gxbench.heterogeneous.presets import PRESETS
+    from gxbench.heterogeneous.generator.presets import PRESETS
 
     name, out = arguments.name.lower(), arguments.out
     options = {key: value for key in _SYNHIN_OPTIONS if (value := getattr(arguments, key)) is not None}
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     if name not in PRESETS and not Path(arguments.name).is_file():
         raise InputError(f"{arguments.name}: no such file, and not one of {', '.join([*PAPER, *PRESETS])}")
 
-    from gxbench.heterogeneous.generate import synhin
+    from gxbench.heterogeneous.generator.generate import synhin
     from gxbench.heterogeneous.storage import read_hetero, write_hetero
 
     data = synhin(name if name in PRESETS else read_hetero(arguments.name), seed=arguments.seed, **options)

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from gxbench.commands._execution import execution_options, resumable
 from gxbench.commands._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
 from gxbench.core.errors import InputError
 from gxbench.report.folders import OutputFolder
@@ -46,23 +47,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from gxbench.randomisation.api import tables
-    from gxbench.randomisation.run import TESTS, curve_table, score_table
+    from gxbench.execution.executor import Executor
+    from gxbench.randomisation.run import TESTS, Randomised
     from gxbench.randomisation.summary import describe, save, summarise
+    from gxbench.runners import inputs
 
     SANITY_FOLDER.check(arguments.out)
     settings = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
     if foreign := [name for name in settings if name not in TESTS[arguments.test].model_fields]:
         raise InputError(f"{_flag(foreign[0])} is no setting of --test {arguments.test}")
     test, explainer = TESTS[arguments.test](**settings), open_explainer(arguments.explainer)
-    model, data, targets, task, seed = open_inputs(arguments)
-    scores, curves = tables(
-        [score_table, curve_table], model, data, explainer, test, targets, seed, None, task
-    )
-    summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": seed}
-    summary |= summarise(test, scores, curves) | {"command": arguments.command_line}
-    with SANITY_FOLDER.replacing(arguments.out) as folder:
-        save(folder, summary, scores, curves)
+    with resumable(arguments):
+        model, data, targets, predicted_class, task, seed = open_inputs(arguments)
+        opened = inputs.open_inputs(model, data, task, device=arguments.device)
+        executor = Executor.of(**execution_options(arguments))
+        randomised = Randomised(opened, explainer, targets, predicted_class, seed, executor)
+        scores, curves = randomised.scores(test), randomised.curves(test)
+        summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": seed}
+        summary |= summarise(test, scores, curves) | {"command": arguments.command_line}
+        with SANITY_FOLDER.replacing(arguments.out) as folder:
+            save(folder, summary, scores, curves)
     print(f"{describe(summary)}\nTables: {arguments.out}")
 
 

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive, uniform
+
+TopFraction = Annotated[float, Field(gt=0, le=1)]
 
 
 @dataclass(frozen=True, eq=False)

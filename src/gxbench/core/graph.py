@@ -1,9 +1,11 @@
 """The structure of a graph, and batches of slightly edited copies of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.core.schema import Schema
@@ -38,7 +40,8 @@ class Graph:
         self.source = source[self.column]
         self.column_key = self.key(source, sink, relation)
         self.arc_key = self.column_key[self.column]
-        self._edges = Ragged.sets(self.arc_key, np.zeros_like(self.arc_key), 1)
+        self._keys = Ragged(np.sort(self.arc_key), np.array([0, len(source)]))
+        self._walks = {0: np.zeros(num_nodes, np.int64), 1: self.degree}
 
     @classmethod
     def of(cls, data: Any) -> "Graph":
@@ -49,7 +52,7 @@ class Graph:
             len(data.x),
             directed=bool(data.get("directed", False)),
             schema=schema,
-            relation=0 if schema is None else data.relation.numpy(),
+            relation=0 if schema is None else data.relation.cpu().numpy(),
         )
 
     @property
@@ -58,6 +61,26 @@ class Graph:
         return (
             np.arange(self.num_nodes) if self.schema is None else self.schema.nodes_of(self.schema.labelled)
         )
+
+    @cached_property
+    def reversed(self) -> "Graph":
+        """The graph whose incoming arcs are this one's outgoing arcs."""
+        return Graph(self.edge_index[::-1], self.num_nodes, directed=True) if self.directed else self
+
+    @cached_property
+    def without_loops(self) -> "Graph":
+        proper = self.edge_index[0] != self.edge_index[1]
+        if proper.all():
+            return self
+        return Graph(self.edge_index[:, proper], self.num_nodes, directed=self.directed)
+
+    def walks(self, hops: int) -> np.ndarray:
+        """Per node, a bound on the arcs within `hops`, found without a search: the walks that end there."""
+        if hops not in self._walks:
+            ones = np.ones(len(self.source), np.int64)
+            arcs = sparse.csr_array((ones, self.source, self.indptr), (self.num_nodes,) * 2)
+            self._walks[hops] = np.minimum(self.degree + arcs @ self.walks(hops - 1), len(self.source))
+        return self._walks[hops]
 
     def key(self, u: np.ndarray, v: np.ndarray, relation: np.ndarray | int = 0) -> np.ndarray:
         if not self.directed:
@@ -81,7 +104,7 @@ class Graph:
         return {"u": u, "v": v} | ({} if self.schema is None else {"relation": self.relation_of(keys)})
 
     def has(self, keys: np.ndarray) -> np.ndarray:
-        return self._edges.find(np.zeros_like(keys), keys) >= 0
+        return self._keys.find(np.zeros_like(keys), keys) >= 0
 
     def arcs_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """An `edge_index` of these edges, and each arc's key."""

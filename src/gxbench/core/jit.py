@@ -1,6 +1,27 @@
 """How gxbench compiles its loops."""
 
-from numba import njit
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 # Without the GIL, so that batches run side by side in threads.
 kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading the entry at the flat `index` of a contiguous array. It never faults."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", fnty=shape)
+        # For reading, into every level of the data cache.
+        builder.call(
+            function, [builder.bitcast(builder.gep(data, [arguments[1]]), pointer), flag(0), flag(3), flag(1)]
+        )
+
+    return types.void(array, types.intp), emit

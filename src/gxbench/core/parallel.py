@@ -1,14 +1,9 @@
-"""Batches side by side in threads, with results that do not depend on the number of workers."""
+"""Cutting work into batches, and keeping each batch's result independent of the number of cores."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
-from tqdm import tqdm
-
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -20,24 +15,6 @@ def one_thread() -> Iterator[int]:
         yield threads
     finally:
         torch.set_num_threads(threads)
-
-
-def map_batches(
-    work: Callable[[slice], Result], count: int, size: int, *, label: str, workers: int | None = None
-) -> list[Result]:
-    """Call `work` on each run of `size` out of `count` items. `workers` defaults to PyTorch's thread count."""
-    batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    results = []
-    with one_thread() as threads, tqdm(total=count, desc=label, unit="target", delay=2, leave=False) as bar:
-        pool = ThreadPoolExecutor(workers or threads, initializer=torch.set_num_threads, initargs=(1,))
-        run = map if (workers or threads) == 1 or len(batches) == 1 else pool.map
-        try:
-            for batch, result in zip(batches, run(work, batches), strict=True):
-                results.append(result)
-                bar.update(batch.stop - batch.start)
-        finally:
-            pool.shutdown(cancel_futures=True)
-    return results
 
 
 def runs_within(costs: Sequence[int], limit: int) -> Iterator[slice]:

@@ -15,9 +15,7 @@ class Schema:
     features: list[int]  # per type: how many columns of the padded x are its own
     labelled: int  # the type that the model classifies
     edge_types: list[EdgeType]
-    relations: (
-        np.ndarray
-    )  # [relations, 2]: the edge types that carry it one way and back (the same, if only one)
+    relations: np.ndarray  # [relations, 2]: its edge types one way and back (the same, if only one)
 
     def type_of(self, nodes: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.first_node, nodes, side="right") - 1

@@ -54,13 +54,33 @@ def uniform(seed: int, *keys: np.ndarray | int) -> np.ndarray:
 
 
 @kernel
-def uniform_streams(seed: int, targets: np.ndarray, items: np.ndarray, length: int) -> np.ndarray:
-    """`length` U(0, 1) draws for each (target, item), without the keys that `uniform` would spell out."""
-    draws = np.empty((len(items), length))
+def uniform_streams(seed: int, targets: np.ndarray, items: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """U(0, 1) draws `start` to `stop` for each (target, item), without the keys that `uniform` would spell out."""
+    draws = np.empty((len(items), stop - start))
     for row in range(len(items)):
         state = mix(mix(seed, targets[row]), items[row])
-        for column in range(length):
-            draws[row, column] = unit(mix(state, column))
+        for column in range(stop - start):
+            draws[row, column] = unit(mix(state, start + column))
+    return draws
+
+
+def normal_rows(seed: int, items: np.ndarray, width: int) -> torch.Tensor:
+    """`width` float32 N(0, 1) draws for each item, by the Box-Muller transform."""
+    radius, angle = torch.from_numpy(_uniform_pairs(seed, items, -(-width // 2)))
+    radius, angle = radius.log_().mul_(-2).sqrt_(), angle.mul_(2 * torch.pi)
+    return torch.cat([angle.cos().mul_(radius), angle.sin_().mul_(radius)], 1)[:, :width]
+
+
+@kernel
+def _uniform_pairs(seed: int, items: np.ndarray, width: int) -> np.ndarray:
+    """Two U(0, 1) draws from the halves of each hash."""
+    draws = np.empty((2, len(items), width), np.float32)
+    for row in range(len(items)):
+        state = mix(seed, items[row])
+        for column in range(width):
+            bits = mix(state, column)
+            draws[0, row, column] = (np.float32(bits & 0x7FFFFF) + np.float32(0.5)) * np.float32(2.0**-23)
+            draws[1, row, column] = np.float32((bits >> 32) & 0x7FFFFF) * np.float32(2.0**-23)
     return draws
 
 

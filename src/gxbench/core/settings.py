@@ -1,6 +1,16 @@
 """The base of everything that carries hyperparameters."""
 
-from pydantic import BaseModel, ConfigDict
+from numbers import Integral
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+def _as_int(value: object) -> object:
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value
+
+
+Whole = Annotated[int, BeforeValidator(_as_int)]  # NumPy's integers too
 
 
 class Settings(BaseModel):

@@ -3,9 +3,10 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 from torch import Tensor
 
 from gxbench.core.baseline import Baseline
@@ -13,10 +14,12 @@ from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
+from gxbench.core.settings import Whole
 from gxbench.core.task import Task
 
 # (u, v, adding) -> which of these flips are possible at all. The arguments are arrays of one length.
 FlipRule = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Budget = Annotated[Whole, Field(ge=0, le=10_000)]
 
 
 @dataclass(frozen=True)

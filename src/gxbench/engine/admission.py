@@ -8,7 +8,6 @@ from torch_geometric.data import Data
 
 from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph
-from gxbench.engine.calibration import NO_FLIPS
 from gxbench.engine.general import GeneralModel
 from gxbench.engine.private_model import accepts, message_passing_layers, run
 
@@ -32,7 +31,7 @@ def first_output(whole: GeneralModel) -> Tensor:
     try:
         with torch.random.fork_rng(devices=[]):
             before = torch.get_rng_state()
-            output = run(whole.model, whole.x, *whole.edited(NO_FLIPS))
+            output = run(whole.model, whole.x, *whole.edited())
             if not torch.equal(before, torch.get_rng_state()):
                 raise InputError(
                     "the model is random in evaluation mode; give dropout training=self.training"
@@ -49,6 +48,10 @@ def first_output(whole: GeneralModel) -> Tensor:
         raise InputError(
             f"the model returns shape {list(output.shape)} for {nodes} nodes, like a {level}-level model; {_ONLY_NODES}"
         )
+    return finite(output)
+
+
+def finite(output: Tensor) -> Tensor:
     if not output.isfinite().all():
         raise InputError("the model's output on the clean graph holds NaN or infinity")
     return output

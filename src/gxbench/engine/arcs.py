@@ -27,7 +27,7 @@ class Arcs:
         count = self.edge_index.shape[1]
         # Layers over all edge types may renumber the sources, but they keep the order.
         if self.place is not None and torch.equal(used[1, :count], self.edge_index[1]):
-            return torch.arange(used.shape[1]).clamp(max=count)
+            return torch.arange(used.shape[1], device=used.device).clamp(max=count)
         keys, wanted = (arcs[1] * self.num_nodes + arcs[0] for arcs in (self.edge_index, used))
         keys, order = torch.cat([keys, keys.new_tensor([2**62])]).sort()
         found = torch.searchsorted(keys, wanted)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,6 @@ from gxbench.engine.narrowing import narrowed
 from gxbench.engine.private_model import run, trace
 
 TRIAL_NODES = 96
-NO_FLIPS = np.empty(0, np.int64)
 FINISHES: list[Callable[[Tensor], Tensor]] = [
     lambda logits: logits,
     lambda logits: logits.log_softmax(1),
@@ -28,9 +28,12 @@ FINISHES: list[Callable[[Tensor], Tensor]] = [
 _MISFITS = (RuntimeError, IndexError, ValueError, AssertionError)
 
 
-def agree(found: Tensor, expected: Tensor) -> bool:
-    tolerance = (1e-5 if expected.dtype == torch.float32 else 1e-9) * expected.abs().max()
-    return found.shape == expected.shape and bool((found - expected).abs().max() <= tolerance)
+def agree(found: Tensor, expected: Tensor, degree: int = 0) -> bool:
+    """Equal but for rounding, which grows with the `degree` that is summed over."""
+    tolerance = (1e-5 if expected.dtype == torch.float32 else 1e-9) * max(1, degree**0.5 / 16)
+    return found.shape == expected.shape and bool(
+        (found - expected).abs().max() <= tolerance * expected.abs().max()
+    )
 
 
 class Calibration:
@@ -48,7 +51,7 @@ class Calibration:
             for name, values in whole.edge_data.items()
         }
         self._trial = replace(whole, graph=graph, edge_data=edge_data)
-        self._arguments = self._trial.edited(NO_FLIPS)
+        self._arguments = self._trial.edited()
         try:
             # Traced first: the plain run then overwrites any autograd graph that the model keeps hold of.
             self.depth, layers = trace(whole.model, whole.x, *self._arguments)
@@ -68,16 +71,26 @@ class Calibration:
         """Degree normalisation needs a hop more than the depth. Graph-wide norms and node embeddings need all."""
         targets = np.intersect1d(self._path, self._trial.graph.classified)[::2]
         for reach in (Reach(self.depth, False), Reach(self.depth + 1, False), Reach(self.depth + 1, True)):
-            arguments = Variants.clean(targets), Ragged.empty(len(targets)), Ragged.singletons(targets)
             try:
-                if agree(
-                    GeneralProgram(replace(self._trial, reach=reach), *arguments).plain(),
-                    self._expected[targets],
-                ):
+                if agree(self._output(targets, reach=reach), self._expected[targets]):
                     return reach
             except _MISFITS:
                 break  # the model insists on the graph's own number of nodes
         return None
+
+    def check_on(self, device: torch.device) -> None:
+        try:
+            self._output(self._path[:1], reach=self.reach, device=device)
+        except (*_MISFITS, TypeError) as error:
+            raise InputError(f"the model cannot run on {device}: {str(error).splitlines()[0]}") from error
+
+    def _output(self, targets: np.ndarray, **changes: Any) -> Tensor:
+        variants, free, probes = (
+            Variants.clean(targets),
+            Ragged.empty(len(targets)),
+            Ragged.singletons(targets),
+        )
+        return GeneralProgram(replace(self._trial, **changes), variants, free, probes).plain()
 
     @cached_property
     def narrows(self) -> bool:
@@ -96,17 +109,10 @@ class Calibration:
 
     def _as_gcn(self, whole: GeneralModel, finish: Callable[[Tensor], Tensor]) -> TunedGCN:
         convs = [whole.model.get_submodule(name) for name in self._layer_names]
-        return TunedGCN(convs, whole.x, whole.graph, finish)
+        return TunedGCN(convs, whole.features, whole.graph, finish)
 
     def _gcn_finish(self, whole: GeneralModel, clean_output: Tensor) -> Callable[[Tensor], Tensor] | None:
-        has_loops = bool((whole.graph.edge_index[0] == whole.graph.edge_index[1]).any())
-        if (
-            whole.edge_data
-            or whole.graph.schema
-            or has_loops
-            or whole.x.dtype != torch.float32
-            or not self.depth
-        ):
+        if whole.edge_data or whole.graph.schema or whole.x.dtype != torch.float32 or not self.depth:
             return None
         width = whole.x.shape[1]
         for layer in map(whole.model.get_submodule, self._layer_names):
@@ -119,15 +125,13 @@ class Calibration:
             width = layer.out_channels
         if len(self._layer_names) != self.depth:
             return None
-        clean, trial = (self._as_gcn(each, FINISHES[0]).logits for each in (whole, self._trial))
-        return next(
-            (
-                end
-                for end in FINISHES
-                if agree(end(clean), clean_output) and agree(end(trial), self._expected)
-            ),
-            None,
-        )
+        clean, trial = (self._as_gcn(each, FINISHES[0]).clean.logits for each in (whole, self._trial))
+        for end in FINISHES:
+            if agree(end(clean), clean_output, whole.graph.degree.max()) and agree(
+                end(trial), self._expected
+            ):
+                return end
+        return None
 
 
 def _made_up(graph: Graph, random: np.random.Generator) -> tuple[np.ndarray, Graph]:

@@ -41,10 +41,13 @@ def wire(
     for sink in range(len(ids)):
         if not needed[sink]:
             continue
-        fixed = filled(constant, 0)
+        fixed, looped = filled(constant, 0), False
         for arc in range(indptr[sink], indptr[sink + 1] + 1):
             own_loop = arc == indptr[sink + 1]
+            if own_loop and looped:
+                break
             other = sink if own_loop else source[arc]
+            looped |= other == sink
             if input_row[other] < 0:
                 fixed += load(clean_messages, ids[other])
             else:

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,14 +15,16 @@ from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
 from gxbench.engine.arcs import Arcs
+from gxbench.engine.devices import CPU, batch_factor
+from gxbench.engine.features import Features
 from gxbench.engine.private_model import run
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import RelaxedModel
 
 # Nodes and arcs per call of the model: enough to hide Python's overhead, few enough to stay in the cache.
 UNION_SIZE = 1 << 15
+NO_FLIPS = np.empty(0, np.int64)
 
 
 class Reach(NamedTuple):
@@ -35,24 +37,28 @@ class Reach(NamedTuple):
 @dataclass(eq=False)
 class GeneralModel:
     model: nn.Module
-    x: Tensor
+    features: Features
     graph: Graph
     edge_data: Mapping[str, Tensor]  # per column of edge_index, then the fill for added arcs
     reach: Reach | None  # None: whole graphs, one at a time
-    projection: Tensor | None = None  # what took the user's features to `x`
+    device: torch.device = CPU  # of `plain` and `relaxed`; all else stays on the CPU
     _local: threading.local = field(default_factory=threading.local, init=False)
+
+    @property
+    def x(self) -> Tensor:
+        return self.features.whole
 
     @property
     def plain(self) -> nn.Module:
         """This thread's copy: some layers keep the state of a running call in their attributes."""
         if not hasattr(self._local, "plain"):
-            self._local.plain = copy.deepcopy(self.model)
+            self._local.plain = copy.deepcopy(self.model).to(self.device)
         return self._local.plain
 
     @property
     def relaxed(self) -> RelaxedModel:
         if not hasattr(self._local, "relaxed"):
-            self._local.relaxed = RelaxedModel(self.model)
+            self._local.relaxed = RelaxedModel(copy.deepcopy(self.model).to(self.device))
         return self._local.relaxed
 
     def arguments(
@@ -67,16 +73,16 @@ class GeneralModel:
             )
         return arguments
 
-    def edited(self, flips: np.ndarray) -> tuple[Tensor, dict[str, Tensor]]:
+    def edited(self, flips: np.ndarray = NO_FLIPS) -> tuple[Tensor, dict[str, Tensor]]:
         edge_index, keys, columns = self.graph.edited(flips)
         return torch.from_numpy(edge_index), self.arguments(
-            np.arange(len(self.x)), edge_index[0], keys, columns
+            np.arange(self.graph.num_nodes), edge_index[0], keys, columns
         )
 
 
 @dataclass(eq=False)
-class _Union:
-    """One call's worth of copies."""
+class Union:
+    """One call's worth of copies, on the model's device."""
 
     x: Tensor
     arcs: Arcs
@@ -100,7 +106,7 @@ class GeneralProgram:
             cut = crop(
                 general.graph, variants.flips, free, probes, general.reach.hops, induced=general.reach.induced
             )
-            probe_places, limit = probes.column, UNION_SIZE
+            probe_places, limit = probes.column, UNION_SIZE * batch_factor(general.device)
         self.cut = cut
         probe_places = probe_places + cut.nodes.ptr[probes.owner]
         arc_ptr = cut.incoming.ptr[cut.nodes.ptr]
@@ -109,38 +115,42 @@ class GeneralProgram:
             nodes, arcs, probed = (
                 slice(ptr[copies.start], ptr[copies.stop]) for ptr in (cut.nodes.ptr, arc_ptr, probes.ptr)
             )
-            self.parts.append((nodes, arcs, torch.from_numpy(probe_places[probed] - nodes.start)))
-        self._kept: list[_Union] | None = None
+            self.parts.append((nodes, arcs, probe_places[probed] - nodes.start))
+        self._kept: list[Union] | None = None
 
-    def _union(self, nodes: slice, arcs: slice, probes: Tensor) -> _Union:
-        cut, general = self.cut, self.general
-        x = general.x.index_select(0, torch.from_numpy(cut.nodes.values[nodes]))
-        edge_index = cut.edge_index[:, arcs] - nodes.start
-        arguments = general.arguments(cut.nodes.values[nodes], edge_index[0], cut.key[arcs], cut.column[arcs])
-        slot = torch.from_numpy(cut.slot[arcs] + 2)
-        return _Union(x, Arcs(torch.from_numpy(edge_index), len(x)), arguments, slot, probes)
+    def union(self, nodes: slice, arcs: slice, probes: np.ndarray) -> Union:
+        cut, general, device = self.cut, self.general, self.general.device
+        ids, edge_index = cut.nodes.values[nodes], cut.edge_index[:, arcs] - nodes.start
+        arguments = general.arguments(ids, edge_index[0], cut.key[arcs], cut.column[arcs])
+        return Union(
+            general.features.rows(ids).to(device),
+            Arcs(torch.from_numpy(edge_index).to(device), len(ids)),
+            {name: values.to(device) for name, values in arguments.items()},
+            torch.from_numpy(cut.slot[arcs] + 2).to(device),
+            torch.from_numpy(probes).to(device),
+        )
 
     def plain(self) -> Tensor:
         """The output of the model with no hooks on it."""
         outputs = []
         model = self.general.plain
         for part in self.parts:
-            union = self._union(*part)
+            union = self.union(*part)
             outputs.append(run(model, union.x, union.arcs.edge_index, union.arguments)[union.probes])
-        return torch.cat(outputs)
+        return torch.cat(outputs).cpu()
 
     def __call__(
         self, weights: Tensor | None = None, masks: Tensor | None = None, *, guided: bool = False
     ) -> Activations:
         if weights is not None:
-            weights = torch.cat([weights.new_ones(1), weights])
+            weights = torch.cat([weights.new_ones(1), weights]).to(self.general.device)
         if masks is not None:
-            masks = torch.cat([masks.new_ones(2), masks.flatten()])
+            masks = torch.cat([masks.new_ones(2), masks.flatten()]).to(self.general.device)
         # Only a program with something to vary is called again, so only that one keeps its features.
         if self._kept is None and (weights is not None or masks is not None):
-            self._kept = [self._union(*part) for part in self.parts]
+            self._kept = [self.union(*part) for part in self.parts]
         outputs, embeddings = [], []
-        for union in self._kept or (self._union(*part) for part in self.parts):
+        for union in self._kept or (self.union(*part) for part in self.parts):
             output, layers = self.general.relaxed(
                 union.x,
                 union.arcs,
@@ -155,7 +165,7 @@ class GeneralProgram:
                 )
             outputs.append(output.index_select(0, union.probes))
             embeddings.append(layers[self.layer][1].index_select(0, union.probes).flatten(1))
-        return Activations(torch.cat(outputs), torch.cat(embeddings))
+        return Activations(torch.cat(outputs).cpu(), torch.cat(embeddings).cpu())
 
     def last_hidden(self, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """At the probes, the last message-passing layer's input, and the gradient of `objective(output)`."""
@@ -163,54 +173,19 @@ class GeneralProgram:
             raise InputError(
                 "gradcam needs one hidden space for all nodes, which a heterogeneous model lacks"
             )
-        outputs, hidden = [], []
+        outputs, hidden, probes = [], [], []
         for part in self.parts:
-            union = self._union(*part)
+            union = self.union(*part)
             # Features that want a gradient put every hidden layer into the autograd graph.
             output, layers = self.general.relaxed(
                 union.x.requires_grad_(), union.arcs, union.arguments, None, None
             )
             outputs.append(output.index_select(0, union.probes))
             hidden.append(layers[-1][0])
-        gradients = torch.autograd.grad(objective(torch.cat(outputs)), hidden)
+            probes.append(union.probes)
+        gradients = torch.autograd.grad(objective(torch.cat(outputs).cpu()), hidden)
 
-        def at_probes(tensors: list[Tensor] | tuple[Tensor, ...]) -> Tensor:
-            return torch.cat(
-                [tensor.detach()[part[2]] for tensor, part in zip(tensors, self.parts, strict=True)]
-            )
+        def at_probes(tensors: Sequence[Tensor]) -> Tensor:
+            return torch.cat([each.detach()[rows] for each, rows in zip(tensors, probes, strict=True)]).cpu()
 
         return at_probes(hidden), at_probes(gradients)
-
-
-class GeneralOccluder:
-    """An `Occluder` that lays the distinct samples of each group side by side."""
-
-    def __init__(self, general: GeneralModel, scopes: Scopes, probes: Ragged, fill: Tensor) -> None:
-        self.general, self.scopes = general, scopes
-        self.fill = fill if general.projection is None else fill @ general.projection
-        self.unions = []
-        for index in range(len(scopes)):
-            row = slice(index, index + 1)
-            program = GeneralProgram(
-                general, scopes.variants.take(row), scopes.free.take(row), probes.take(row)
-            )
-            self.unions.append(program._union(*program.parts[0]))
-
-    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
-        groups = np.split(keep, np.cumsum(self.scopes.nodes.sizes[owner])[:-1])
-        return torch.cat([self._group(row, group) for row, group in zip(owner, groups, strict=True)])
-
-    def _group(self, row: int, keep: np.ndarray) -> Tensor:
-        union, whole = self.unions[row], self.general.reach is None
-        nodes, edge_index = len(union.x), union.arcs.edge_index
-        places = self.scopes.nodes[row] if whole else np.arange(len(keep))
-        samples, inverse = torch.from_numpy(keep.T).unique(dim=0, return_inverse=True)
-        outputs = []
-        for kept in samples.split(1 if whole else max(1, UNION_SIZE // (nodes + edge_index.shape[1]))):
-            x = union.x.repeat(len(kept), 1, 1)
-            x[:, places] = torch.where(kept[..., None], union.x[places], self.fill)
-            tiled = (edge_index[:, None] + nodes * torch.arange(len(kept))[:, None]).flatten(1)
-            arguments = {name: torch.cat([values] * len(kept)) for name, values in union.arguments.items()}
-            output = run(self.general.plain, x.flatten(0, 1), tiled, arguments)
-            outputs.append(output.view(len(kept), nodes, -1)[:, union.probes])
-        return torch.cat(outputs)[inverse].permute(1, 2, 0)

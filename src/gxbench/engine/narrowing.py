@@ -16,7 +16,7 @@ def narrowed(general: GeneralModel) -> GeneralModel:
     If the features only reach linear layers, directly or after linear aggregation, then those products are all
     that the model sees of them. The caller must check that this is so.
     """
-    features = general.x.shape[1]
+    features = general.features.stored.shape[1]
     readers = {
         name: module.weight
         for name, module in general.model.named_modules()
@@ -30,4 +30,4 @@ def narrowed(general: GeneralModel) -> GeneralModel:
         readers, torch.eye(sum(widths), dtype=projection.dtype).split(widths), strict=True
     ):
         model.get_submodule(name).weight = nn.Parameter(selector, requires_grad=False)
-    return replace(general, model=model, x=general.x @ projection, projection=projection)
+    return replace(general, model=model, features=replace(general.features, projection=projection))

@@ -1,6 +1,5 @@
 """Hooks that give any PyG model continuous edge weights and message masks."""
 
-import copy
 import inspect
 import sys
 from collections.abc import Callable, Mapping
@@ -19,10 +18,10 @@ from gxbench.engine.private_model import accepts, message_passing_layers, run
 
 
 class RelaxedModel:
-    """A hooked copy of a model. It holds the state of the running call, so each thread needs its own."""
+    """Hooks a model. It holds the state of the running call, so each thread needs its own, on its own copy."""
 
     def __init__(self, model: nn.Module) -> None:
-        self.model = copy.deepcopy(model)
+        self.model = model
         self._takes_weights = {}
         for layer in message_passing_layers(self.model):
             # These normalise by the weights they are given, which scaling their messages would miss.

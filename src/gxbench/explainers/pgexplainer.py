@@ -11,9 +11,10 @@ from torch import Tensor
 from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
-from gxbench.core.parallel import one_thread
+from gxbench.core.parallel import one_thread, runs_within
 from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive
+from gxbench.engine.batching import MOST_ARCS
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
 from gxbench.explainers.common.mask_loss import mask_penalty
@@ -25,14 +26,14 @@ class PGExplainer(RelaxableExplainer):
 
     It is fitted on a seeded sample of nodes, so that messages masked by sigmoid((logit + noise) / temperature)
     keep the prediction:  cross-entropy + `size` x the masks' sum + `entropy` x their mean entropy.
+    Around hubs the sample ends before `fit_nodes`, once its scopes hold `MOST_ARCS` arcs.
     """
 
     epochs: int = Field(default=10, ge=0)
     learning_rate: float = Field(default=0.003, gt=0)
     size: float = Field(default=0.05, ge=0)
-    entropy: float = Field(
-        default=0.1, ge=0
-    )  # at the paper's 1.0 the masks saturate before they keep the prediction
+    # At the paper's 1.0 the masks saturate before they keep the prediction.
+    entropy: float = Field(default=0.1, ge=0)
     first_temperature: float = Field(default=5.0, gt=0)
     last_temperature: float = Field(default=2.0, gt=0)
     width: int = Field(default=64, ge=1, le=1024)
@@ -52,6 +53,7 @@ class PGExplainer(RelaxableExplainer):
         random = np.random.default_rng(derive(seed, "pgexplainer"))
         nodes = predictor.nodes[predictor.graph.degree[predictor.nodes] > 0]
         nodes = random.choice(nodes, min(self.fit_nodes, len(nodes)), replace=False)
+        nodes = nodes[next(runs_within(predictor.graph.walks(predictor.depth)[nodes].tolist(), MOST_ARCS))]
         with one_thread(), torch.enable_grad():
             mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start"))
             batches = []
@@ -79,10 +81,10 @@ class PGExplainer(RelaxableExplainer):
         mlp.first.data /= scale
         return self._with(mlp)
 
-    def restore(self, predictor: Predictor, state: Mapping[str, Tensor]) -> Self:
-        """A fitted copy from the `mlp.state_dict()` of an earlier fit."""
+    def restore(self, predictor: Predictor, state: Mapping[str, np.ndarray]) -> Self:
+        """A fitted copy from the weights of an earlier fit's `mlp`."""
         mlp = self._new_mlp(predictor, 0)
-        mlp.load_state_dict(state)
+        mlp.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
         return self._with(mlp)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:

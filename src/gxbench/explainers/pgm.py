@@ -14,7 +14,7 @@ from gxbench.core.seeds import derive, uniform_streams
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 
-_NODES_AT_ONCE = 256
+_NODES_AT_ONCE, _DRAWS_AT_ONCE = 256, 1 << 20
 
 
 class PGMExplainer(Explainer):
@@ -36,13 +36,18 @@ class PGMExplainer(Explainer):
         for rows in runs_within(scopes.nodes.sizes.tolist(), _NODES_AT_ONCE):
             owner, nodes = np.arange(len(scopes))[rows], scopes.nodes.take(rows)
             targets = scopes.variants.targets[rows][nodes.owner]
-            keep = uniform_streams(derive(seed, "pgm"), targets, nodes.values, self.samples + 1) < 0.5
-            keep[:, 0] = True  # the unperturbed graph
-            probability = predictor.task.probability(
-                occlude(owner, keep), labels[rows][torch.from_numpy(nodes.owner)]
-            )
-            fell = (probability[:, 1:] + self.threshold < probability[:, :1]).numpy()
-            tests.append(chi_square(2 * keep[:, 1:].view(np.uint8) + fell, nodes.ptr[nodes.owner]))
+            classes, variables = labels[rows][torch.from_numpy(nodes.owner)], []
+            step = max(64, _DRAWS_AT_ONCE // len(targets))
+            for start in range(0, self.samples + 1, step):
+                stop = min(start + step, self.samples + 1)
+                keep = uniform_streams(derive(seed, "pgm"), targets, nodes.values, start, stop) < 0.5
+                keep[:, 0] |= start == 0  # the first sample is the unperturbed graph
+                probability = predictor.task.probability(occlude(owner, keep), classes)
+                if start == 0:
+                    unperturbed = probability[:, :1]
+                fell = (probability + self.threshold < unperturbed).numpy()
+                variables.append(2 * keep.view(np.uint8) + fell)
+            tests.append(chi_square(np.hstack(variables)[:, 1:], nodes.ptr[nodes.owner]))
         return Explanations.of_nodes(scopes, surprise(*np.hstack(tests)))
 
 

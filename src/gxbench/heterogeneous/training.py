@@ -13,11 +13,11 @@ from gxbench.core.errors import InputError
 from gxbench.core.parallel import one_thread
 from gxbench.core.seeds import derive, seeded_globals
 from gxbench.core.settings import Settings
-from gxbench.heterogeneous.features_only import FeaturesOnly
-from gxbench.heterogeneous.hgt import HGT
-from gxbench.heterogeneous.network import Schema
-from gxbench.heterogeneous.simple_hgn import SimpleHGN
-from gxbench.heterogeneous.treexgnn import TreeXGNN
+from gxbench.heterogeneous.models.features_only import FeaturesOnly
+from gxbench.heterogeneous.models.hgt import HGT
+from gxbench.heterogeneous.models.network import Schema
+from gxbench.heterogeneous.models.simple_hgn import SimpleHGN
+from gxbench.heterogeneous.models.treexgnn import TreeXGNN
 
 GRAPH_MODELS = {"hgt": HGT, "simple-hgn": SimpleHGN, "treexgnn": TreeXGNN}
 BASELINE = "features-only"

@@ -10,6 +10,7 @@ from gxbench.core.errors import InputError
 from gxbench.core.parallel import one_thread
 from gxbench.core.seeds import derive, seeded_globals
 from gxbench.core.settings import Settings
+from gxbench.models.sparse_gcn import SparseGCN
 
 
 class Training(Settings):
@@ -21,16 +22,14 @@ class Training(Settings):
     learning_rate: float = Field(default=0.01, gt=0)
     weight_decay: float = Field(default=1e-5, ge=0)
 
-    def untrained(self, data: Data, seed: int = 0, *, cached: bool = False) -> GCN:
+    def untrained(self, data: Data, seed: int = 0) -> GCN:
         with seeded_globals(derive(seed, "gcn")):
-            model = GCN(data.num_features, self.width, self.layers, _classes(data), cached=cached)
+            model = GCN(data.num_features, self.width, self.layers, _classes(data))
         return model.to(data.x.dtype).eval()
 
     def gcn(self, data: Data, seed: int) -> GCN:
-        trained = self.untrained(data, seed, cached=True)
-        self.fit(trained, data, data.x, data.edge_index, data.get("edge_weight"))
-        model = self.untrained(data)
-        model.load_state_dict(trained.state_dict())
+        model = self.untrained(data, seed)
+        self.fit(SparseGCN(model, data), data)
         return model
 
     def mlp(self, data: Data, seed: int) -> MLP:

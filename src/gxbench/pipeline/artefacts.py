@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gxbench.datasets.npz import read_npz, write_npz
+from gxbench.execution.checkpoint import plain
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -30,9 +31,6 @@ def read_groups(path: Path) -> dict[str, dict[str, np.ndarray]]:
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
-    def plain(column: pd.Series) -> np.ndarray:
-        return column.to_numpy() if pd.api.types.is_numeric_dtype(column) else np.array(column.tolist(), str)
-
     write_groups(
         {name: {column: plain(table[column]) for column in table} for name, table in tables.items()}, path
     )

@@ -13,18 +13,27 @@ from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.pipeline import blocks, stored
 from gxbench.pipeline.params import read_block
+from gxbench.pipeline.recovery import stage_executor
 from gxbench.runners.bench import Bench, Outcome
 
 
 def bench_on(predictor: Predictor, explainer: Explainer, data: Data, seed: int) -> Bench:
     truth = Truth.of(data, predictor.graph)
-    return Bench(predictor, explainer, np.arange(data.num_nodes), seed, truth, blocks.top_fraction())
+    return Bench(
+        predictor,
+        explainer,
+        np.arange(data.num_nodes),
+        seed,
+        truth,
+        blocks.top_fraction(),
+        executor=stage_executor(),
+    )
 
 
 def benches(dataset: str, seeds: list[int]) -> Iterator[tuple[Bench, Data]]:
     """For each seed, the stored model and PGExplainer."""
     for seed, data, model in stored.models(dataset, seeds):
-        predictor = Predictor(model, data)
+        predictor = Predictor(model, data, device=blocks.device())
         explainer = read_block("explainers.pgexplainer", PGExplainer)
         explainer = explainer.restore(predictor, stored.weights("explainers", dataset, seed))
         yield bench_on(predictor, explainer, data, seed), data
@@ -34,7 +43,3 @@ def keyed(outcome: Outcome, data: Data, **keys: Any) -> dict[str, pd.DataFrame]:
     """An outcome's tables with `keys` as further columns, and each target's true label."""
     targets = outcome.targets.assign(label_true=data.y.numpy()[outcome.targets.target])
     return {"targets": targets.assign(**keys), "flips": outcome.flips.assign(**keys)}
-
-
-def stacked(parts: list[dict[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-    return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}

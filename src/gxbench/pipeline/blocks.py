@@ -1,10 +1,12 @@
 """The blocks of `params.yaml` that no single method owns."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from gxbench.core.explanation import TopFraction
 from gxbench.core.settings import Settings
+from gxbench.core.threat import Budget, Threat, threat_named
 from gxbench.pipeline.params import read_block
 
 
@@ -14,16 +16,19 @@ def _distinct(seeds: list[int]) -> list[int]:
     return seeds
 
 
+def _known_threat(name: str) -> str:
+    threat_named(name)
+    return name
+
+
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1), AfterValidator(_distinct)]
-TopFraction = Annotated[float, Field(gt=0, le=1)]
-Budget = Annotated[int, Field(ge=0, le=10_000)]
 
 
 class Limits(Settings):
     """The part of `attack` that is given with each call, not to the attack's constructor."""
 
     budget: Budget
-    threat: Literal["paper", "strict", "none"]
+    threat: Annotated[str, AfterValidator(_known_threat)]
 
 
 class Sweeps(Settings):
@@ -54,6 +59,10 @@ def top_fraction() -> float:
     return read_block("top_fraction", TopFraction)
 
 
+def device() -> str:
+    return read_block("device", str)
+
+
 def names(block: str) -> list[str]:
     """The keys of a block. Tables follow these, never the files that happen to lie in `data/`."""
     return list(read_block(block, dict))
@@ -69,3 +78,9 @@ def split(block: dict[str, Any], *keys: str) -> tuple[dict[str, Any], dict[str, 
 def budget_for(dataset: str, budget: int) -> int:
     cap = read_block(f"datasets.{dataset}", dict).get("max_budget")
     return budget if cap is None else min(budget, cap)
+
+
+def attack_of(dataset: str, block: dict[str, Any]) -> tuple[dict[str, Any], int, Threat]:
+    """An `attack` block as GXAttack's settings, the dataset's budget and the threat model."""
+    limits, settings = split(block, "budget", "threat")
+    return settings, budget_for(dataset, limits["budget"]), threat_named(limits["threat"])

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 
 from gxbench.core.errors import exit_on_bad_input
+from gxbench.pipeline.recovery import unfinished
 from gxbench.pipeline.validation import validate_params
 
 
@@ -17,3 +18,4 @@ def run_stage(main: Callable[..., None]) -> None:
     with exit_on_bad_input():
         validate_params()
         main(**vars(arguments))
+        unfinished().clear()

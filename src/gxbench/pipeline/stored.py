@@ -1,15 +1,15 @@
 """The graphs and models of earlier stages, seed by seed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 from torch_geometric.data import Data
 from tqdm import tqdm
 
 from gxbench.datasets.validation import to_data
 from gxbench.models.classifier import Training
+from gxbench.models.weights import with_weights
 from gxbench.pipeline.artefacts import path_of, read_groups
 from gxbench.pipeline.params import read_block
 
@@ -22,17 +22,12 @@ def graphs(dataset: str, seeds: list[int]) -> Iterator[tuple[int, Data]]:
 
 def models(dataset: str, seeds: list[int]) -> Iterator[tuple[int, Data, nn.Module]]:
     for seed, data in graphs(dataset, seeds):
-        model = read_block("model", Training).untrained(data)
-        model.load_state_dict(weights("models", dataset, seed))
-        yield seed, data, model
+        yield (
+            seed,
+            data,
+            with_weights(read_block("model", Training).untrained(data), weights("models", dataset, seed)),
+        )
 
 
-def weights(step: str, dataset: str, seed: int) -> dict[str, Tensor]:
-    return {
-        name: torch.from_numpy(array)
-        for name, array in read_groups(path_of(step, dataset))[str(seed)].items()
-    }
-
-
-def arrays_of(module: nn.Module) -> Mapping[str, np.ndarray]:
-    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+def weights(step: str, dataset: str, seed: int) -> dict[str, np.ndarray]:
+    return read_groups(path_of(step, dataset))[str(seed)]

@@ -8,14 +8,16 @@ from pathlib import Path
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.core.errors import InputError, checked
 from gxbench.core.registry import method_class
+from gxbench.core.threat import Budget
 from gxbench.datasets.shapeggen import ShapeGGen
 from gxbench.explainers.common.base import Explainer
 from gxbench.models.classifier import Training
 from gxbench.pipeline import blocks
 from gxbench.pipeline.params import read_block, read_params
+from gxbench.pipeline.recovery import Execution
 
 BLOCKS = (
-    "seeds", "top_fraction", "datasets", "model", "explainers", "attack",
+    "seeds", "top_fraction", "device", "execution", "datasets", "model", "explainers", "attack",
     "sweeps", "case_study", "as_published",
 )  # fmt: skip
 
@@ -26,11 +28,13 @@ def validate_params() -> None:
             raise InputError(f"{name}: unknown parameter")
     blocks.seeds()
     blocks.top_fraction()
+    blocks.device()
+    read_block("execution", Execution)
     datasets = read_block("datasets", dict[str, dict])
     for name, block in datasets.items():
         cap, generator = blocks.split(block, "max_budget")
         checked(f"datasets.{name}", ShapeGGen, generator)
-        checked(f"datasets.{name}", dict[str, blocks.Budget], cap)
+        checked(f"datasets.{name}", dict[str, Budget], cap)
     validate_explainers("explainers")
     read_block("as_published", blocks.AsPublished)
     for prefix in ("", "as_published."):

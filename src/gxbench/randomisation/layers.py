@@ -4,7 +4,6 @@ import copy
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.nn import HeteroConv, MessagePassing
@@ -33,7 +32,7 @@ def find_layers(predictor: Predictor) -> list[Layer]:
     for name, parameter in trainable(model).items():
         parameter.requires_grad_().register_hook(lambda _, name=name: arrived.append(name))
     with torch.enable_grad():
-        output = run(model, predictor.x, *predictor.edited(np.empty(0, np.int64)))
+        output = run(model, predictor.specimen.x, *predictor.specimen.edited())
         if output.requires_grad:
             output.sum().backward()
     if not arrived:

@@ -7,7 +7,8 @@ import numpy as np
 
 from gxbench.core.ragged import Ragged
 from gxbench.randomisation.base import Measured, RandomisationTest
-from gxbench.randomisation.cascade import Cascade, Order, Smoothing
+from gxbench.randomisation.cascade import Cascade, Order
+from gxbench.randomisation.explaining import Smoothing
 from gxbench.randomisation.similarity import SIMILARITIES
 from gxbench.randomisation.vectors import absolute, constant, status_of, zeroed_unless_finite
 

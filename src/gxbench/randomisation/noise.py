@@ -2,29 +2,38 @@
 
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gxbench.core.errors import InputError
+from gxbench.core.seeds import normal_rows
 from gxbench.engine.predictor import Predictor
 from gxbench.randomisation.layers import trainable, with_state
 
 Noise = Literal["inputs", "weights"]
 
 
-def perturbed(predictor: Predictor, noise: Noise, level: float, seed: int) -> Predictor:
+def perturbed(
+    predictor: Predictor, noise: Noise, level: float, seed: int, batches: int | None = None
+) -> Predictor:
     """Features plus N(0, σ²) with σ = `level` x (max x - min x), or weights times N(1, `level`²).
 
-    The labels stay those of `predictor`.
+    The labels stay those of `predictor`. `batches` is as for `Predictor.varied`.
     """
-    generator, x, labels = torch.Generator().manual_seed(seed), predictor.x, predictor.clean_labels
-
-    def normal(like: Tensor) -> Tensor:
-        return level * torch.randn(like.shape, generator=generator, dtype=like.dtype)
-
+    labels = predictor.clean_labels
     if noise == "weights":
-        state = {name: values * (1 + normal(values)) for name, values in trainable(predictor.model).items()}
-        return predictor.varied(model=with_state(predictor.model, state), labels=labels)
-    if not x.is_floating_point():
+        generator = torch.Generator().manual_seed(seed)
+        state = {
+            name: values * (1 + level * torch.randn(values.shape, generator=generator, dtype=values.dtype))
+            for name, values in trainable(predictor.model).items()
+        }
+        return predictor.varied(with_state(predictor.model, state), None, labels, batches)
+    if not predictor.x.is_floating_point():
         raise InputError("noise on the inputs needs floating-point features; put it on the weights")
-    return predictor.varied(x=x + (x.max() - x.min()) * normal(x), labels=labels)
+    sigma, width = level * float(predictor.features.spread), predictor.x.shape[1]
+
+    def added(nodes: np.ndarray) -> Tensor:
+        return normal_rows(seed, nodes, width).mul_(sigma)
+
+    return predictor.varied(None, added, labels, batches)

@@ -1,16 +1,19 @@
-"""A randomisation test on a `Predictor`, as tables."""
+"""A randomisation test by its name, and its results as tables."""
 
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError
-from gxbench.engine.predictor import Predictor
+from gxbench.core.errors import InputError, checked
+from gxbench.core.settings import Whole
+from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.cascade import Cascade
 from gxbench.randomisation.emprt import EnhancedMPRT
 from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.smprt import SmoothMPRT
+from gxbench.runners.inputs import Inputs
+from gxbench.runners.targets import Targets
 
 TESTS = {test.name: test for test in (MPRT, SmoothMPRT, EnhancedMPRT)}
 
@@ -23,11 +26,27 @@ def as_test(test: str | RandomisationTest) -> RandomisationTest:
     return TESTS[test]()
 
 
-def score_targets(
-    predictor: Predictor, explainer: Explainer, rows: np.ndarray, seed: int, test: str | RandomisationTest
-) -> pd.DataFrame:
-    """For each of `rows`: target, score, status and the test's other columns. It fits `explainer`."""
-    return score_table(as_test(test), Cascade(predictor, [explainer], seed), rows)
+class Randomised:
+    """An explainer on some targets of the user's model, whose tables share their explanations."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        explainer: Explainer,
+        targets: Targets,
+        predicted_class: int | None,
+        seed: int,
+        executor: Executor,
+    ) -> None:
+        seed, self._ids = checked("seed", Whole, seed), inputs.ids
+        self._rows = inputs.ids.select(targets, inputs.predictor, seed, predicted_class)
+        self._cascade = Cascade(inputs.predictor, [explainer], seed, executor)
+
+    def scores(self, test: RandomisationTest) -> pd.DataFrame:
+        return self._ids.name(score_table(test, self._cascade, self._rows))
+
+    def curves(self, test: RandomisationTest) -> pd.DataFrame:
+        return self._ids.name(curve_table(test, self._cascade, self._rows))
 
 
 def score_table(test: RandomisationTest, cascade: Cascade, rows: np.ndarray) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from gxbench.randomisation.cascade import Order, Smoothing
+from gxbench.randomisation.cascade import Order
+from gxbench.randomisation.explaining import Smoothing
 from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.noise import Noise
 

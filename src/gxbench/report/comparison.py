@@ -20,7 +20,15 @@ from gxbench.report.tidy import write_text
 from gxbench.report.verdict import Verdict, judge
 
 # Every other setting must agree, so that a new one is checked without being listed.
-_MAY_DIFFER = {"explainer", "explainer_settings", "transferred", "command", "versions", "class_names"}
+_MAY_DIFFER = {
+    "explainer",
+    "explainer_settings",
+    "transferred",
+    "command",
+    "device",
+    "versions",
+    "class_names",
+}
 _COLUMNS = {
     "flips": "Flips",
     "fidelity_plus": "Fidelity+",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gxbench.core.errors import InputError
+from gxbench.core.files import DRAFT_PREFIX
 
 
 class OutputFolder(NamedTuple):
@@ -40,7 +41,7 @@ class OutputFolder(NamedTuple):
         """Yield an empty draft folder, which takes the place of `folder` on success."""
         path = self.check(folder)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as scratch:
             draft, earlier = Path(scratch, "new"), Path(scratch, "earlier")
             draft.mkdir()
             yield draft

@@ -25,6 +25,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
         )
     if settings.get("flip_rule"):
         keywords["allowed"] = "your_rule"
+    if settings.get("device", "cpu") != "cpu":
+        keywords["device"] = repr(settings["device"])
     keywords["sanity"] = repr((settings.get("sanity") or {}).get("test"))
     keywords["targets"] = repr(targets)
     return f"gxbench.audit(model, data, {', '.join(f'{name}={value}' for name, value in keywords.items())})"

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,23 +13,22 @@ from gxbench.attacks.common.base import Attack, Problem
 from gxbench.core.baseline import Baseline
 from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
-from gxbench.core.parallel import map_batches
 from gxbench.core.ragged import Ragged
 from gxbench.core.seeds import derive
 from gxbench.core.threat import THREATS, FlipRule, Referee, Threat
 from gxbench.core.truth import Truth
 from gxbench.engine.predictor import Predictor
+from gxbench.execution.checkpoint import Tables
+from gxbench.execution.executor import ONE_MACHINE, Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 from gxbench.explainers.pgexplainer import PGExplainer
-from gxbench.runners.rows import edge_rows, flip_rows, target_rows
-
-Result = TypeVar("Result")
+from gxbench.runners.rows import edge_rows, flip_rows, stacked, target_rows
 
 
 class Outcome(NamedTuple):
     targets: pd.DataFrame
     flips: pd.DataFrame
-    edges: pd.DataFrame  # the explanations before and after, if they were asked for
+    edges: Any = None  # a table of the explanations before and after, if they were asked for
 
 
 @dataclass(eq=False)
@@ -43,10 +42,22 @@ class Bench:
     truth: Truth | None = None
     top_fraction: float = 0.25
     rule: FlipRule | None = None
-    workers: int | None = None
+    executor: Executor = ONE_MACHINE
     _baselines: dict[int, Baseline] = field(default_factory=dict, init=False)
     _stand_in: RelaxableExplainer | None = field(default=None, init=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    def __reduce__(self) -> tuple:
+        """What a worker needs, and all that a result depends on."""
+        return Bench, (
+            self.predictor,
+            self.explainer,
+            self.targets,
+            self.seed,
+            self.truth,
+            self.top_fraction,
+            self.rule,
+        )
 
     def attack(
         self,
@@ -66,37 +77,48 @@ class Bench:
         per_target = [np.broadcast_to(budget, len(self.targets)).astype(np.int64) for budget in budgets]
         predictor, threat = self.predictor, threat if attack.checked else THREATS["none"]
 
-        def work(batch: slice, clean: Baseline) -> list[Outcome]:
+        def work(batch: slice, clean: Baseline) -> Tables:
             truth = None if self.truth is None else self.truth.edges.take(clean.targets)
             limits = [budget[batch] * (clean.explanations.status == "ok") for budget in per_target]
             referee = Referee(threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule)
             problem = Problem(predictor, self.explainer, self.guide, clean, referee, self.seed)
-            return [
-                self._measure(clean, *self._check(referee.with_budget(limit), clean, flips), with_edges)
-                for limit, flips in zip(limits, attack.propose_at(problem, limits), strict=True)
-            ]
+            tables: dict[str, pd.DataFrame] = {}
+            for level, (limit, flips) in enumerate(
+                zip(limits, attack.propose_at(problem, limits), strict=True)
+            ):
+                measured = self._measure(
+                    clean, *self._check(referee.with_budget(limit), clean, flips), with_edges
+                )
+                tables |= {f"{name} {level}": table for name, table in measured.items()}
+            return tables
 
-        return [_join(outcomes) for outcomes in zip(*self.map(work, attack.name), strict=True)]
+        tables = self.map(work, attack.name)
+        return [
+            Outcome(*(tables.get(f"{name} {level}") for name in Outcome._fields))
+            for level in range(len(budgets))
+        ]
 
     def replay(self, flips: Ragged, *, with_edges: bool = False) -> Outcome:
         """Measure flips that were found elsewhere, one row for each target. Nothing checks them."""
 
-        def work(batch: slice, clean: Baseline) -> Outcome:
+        def work(batch: slice, clean: Baseline) -> Tables:
             variants = Variants(clean.targets, flips.take(batch))
             return self._measure(clean, variants.flips, self.predictor.plain_output(variants), with_edges)
 
-        return _join(self.map(work, f"{self.explainer.name}, replay"))
+        return Outcome(**self.map(work, f"{self.explainer.name}, replay"))
 
     def reseeded(self) -> pd.DataFrame:
         """The noise floor: the rows of an "attack" that only changes the explainer's seed, refitting included."""
         predictor, seed = self.predictor, derive(self.seed, "reseeded")
         other = self.explainer.fit(predictor, seed)
 
-        def work(batch: slice, clean: Baseline) -> pd.DataFrame:
+        def work(batch: slice, clean: Baseline) -> Tables:
             again = other.explain(predictor, clean.explanations.scopes, clean.labels, seed)
-            return target_rows(predictor.graph, predictor.task, clean, again, clean.output, self.truth)
+            return {
+                "rows": target_rows(predictor.graph, predictor.task, clean, again, clean.output, self.truth)
+            }
 
-        return pd.concat(self.map(work, f"{self.explainer.name}, reseeded"), ignore_index=True)
+        return self.map(work, f"{self.explainer.name}, reseeded")["rows"]
 
     def guide(self) -> RelaxableExplainer:
         """What gradient attacks attack: the explainer, or a PGExplainer if it offers no gradients."""
@@ -107,10 +129,10 @@ class Bench:
                 self._stand_in = PGExplainer().fit(self.predictor, self.seed)
         return self._stand_in
 
-    def map(self, work: Callable[[slice, Baseline], Result], label: str) -> list[Result]:
-        """Call `work` on each batch of targets with its clean baseline, which is computed once."""
+    def map(self, work: Callable[[slice, Baseline], Tables], label: str) -> dict[str, pd.DataFrame]:
+        """Join the tables of `work` on each batch of targets with its clean baseline, which is computed once."""
 
-        def with_baseline(batch: slice) -> Result:
+        def with_baseline(batch: slice) -> Tables:
             if batch.start not in self._baselines:
                 variants = Variants.clean(self.targets[batch])
                 output = self.predictor.plain_output(variants)
@@ -121,9 +143,9 @@ class Bench:
                 )
             return work(batch, self._baselines[batch.start])
 
-        workers = self.workers if self.explainer.thread_safe else 1
-        return map_batches(
-            with_baseline, len(self.targets), self.predictor.batch_size, label=label, workers=workers
+        batches = self.predictor.batching.batches(self.targets)
+        return stacked(
+            self.executor.map(with_baseline, batches, label, thread_safe=self.explainer.thread_safe)
         )
 
     def _check(self, referee: Referee, clean: Baseline, flips: Ragged) -> tuple[Ragged, Tensor]:
@@ -137,21 +159,17 @@ class Bench:
     def _explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
         return self.explainer.explain(self.predictor, self.predictor.scopes(variants), labels, seed)
 
-    def _measure(self, clean: Baseline, flips: Ragged, output: Tensor, with_edges: bool) -> Outcome:
+    def _measure(self, clean: Baseline, flips: Ragged, output: Tensor, with_edges: bool) -> Tables:
         graph, labels = self.predictor.graph, self.predictor.task.labels(output, clean.labels)
         # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
         after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))
-        edges = [
-            edge_rows(graph, explanations, clean.k, clean.seed).assign(graph=when)
-            for when, explanations in (("clean", clean.explanations), ("attacked", after))
-            if with_edges
-        ]
-        return Outcome(
-            target_rows(graph, self.predictor.task, clean, after, output, self.truth),
-            flip_rows(graph, clean.targets, flips),
-            pd.concat(edges) if edges else pd.DataFrame(),
-        )
-
-
-def _join(outcomes: Sequence[Outcome]) -> Outcome:
-    return Outcome(*(pd.concat(tables, ignore_index=True) for tables in zip(*outcomes, strict=True)))
+        tables = {
+            "targets": target_rows(graph, self.predictor.task, clean, after, output, self.truth),
+            "flips": flip_rows(graph, clean.targets, flips),
+        }
+        if with_edges:
+            tables["edges"] = pd.concat(
+                edge_rows(graph, explanations, clean.k, clean.seed).assign(graph=when)
+                for when, explanations in (("clean", clean.explanations), ("attacked", after))
+            )
+        return tables

@@ -7,6 +7,7 @@ from gxbench.core.baseline import Baseline
 from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.seeds import derive, uniform
+from gxbench.execution.checkpoint import Tables
 from gxbench.runners.bench import Bench
 
 CHANCE_DRAWS = 8
@@ -20,7 +21,7 @@ def fidelity(bench: Bench) -> pd.DataFrame:
     """
     predictor = bench.predictor
 
-    def work(batch: slice, clean: Baseline) -> pd.DataFrame:
+    def work(batch: slice, clean: Baseline) -> Tables:
         edges, before = clean.edges, predictor.task.probability(clean.output, clean.labels)
 
         def fall(removed: Ragged) -> np.ndarray:
@@ -37,6 +38,10 @@ def fidelity(bench: Bench) -> pd.DataFrame:
         ]
         values = np.vstack([both(clean.ranks), np.mean([both(ranks) for ranks in draws], axis=0)])
         columns = ["fidelity_plus", "fidelity_minus", "fidelity_plus_chance", "fidelity_minus_chance"]
-        return pd.DataFrame(np.where(clean.explanations.status == "ok", values, np.nan).T, columns=columns)
+        return {
+            "rows": pd.DataFrame(
+                np.where(clean.explanations.status == "ok", values, np.nan).T, columns=columns
+            )
+        }
 
-    return pd.concat(bench.map(work, "fidelity"), ignore_index=True)
+    return bench.map(work, "fidelity")["rows"]

@@ -10,6 +10,7 @@ from gxbench.core.task import Task
 from gxbench.core.truth import Truth
 from gxbench.datasets.flattening import flatten
 from gxbench.datasets.validation import check_data
+from gxbench.engine.devices import Device
 from gxbench.engine.predictor import Predictor
 from gxbench.runners.targets import NodeIds, TypedIds
 
@@ -25,6 +26,7 @@ def open_inputs(
     data: Data | HeteroData,
     task: Task | None = None,
     edge_fill: Mapping[str, float | Tensor] | None = None,
+    device: Device = "cpu",
 ) -> Inputs:
     if isinstance(data, HeteroData):
         data = flatten(data)
@@ -32,6 +34,6 @@ def open_inputs(
     else:
         check_data(data)
         ids = NodeIds(data.get("node_ids"), len(data.x))
-    predictor = Predictor(model, data, task, edge_fill=edge_fill)
+    predictor = Predictor(model, data, task, edge_fill=edge_fill, device=device)
     explained = predictor.task.column(predictor.clean_labels).numpy() if predictor.task.multi_label else None
     return Inputs(predictor, ids, Truth.of(data, predictor.graph, explained))

@@ -1,5 +1,7 @@
 """One row of measures per target."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 from torch import Tensor
@@ -84,3 +86,8 @@ def edge_rows(graph: Graph, explanations: Explanations, k: np.ndarray, seed: int
     top = top_set(explanations, k, seed).holds(explanations.edges)
     targets = explanations.scopes.edge_targets
     return pd.DataFrame({"target": targets, **ends, "score": explanations.scores, "top": top})
+
+
+def stacked(parts: Sequence[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """The parts' tables of each name, one below the other."""
+    return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}

@@ -1,6 +1,7 @@
 """Which nodes to work on, and the user's names for them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +15,16 @@ from gxbench.core.schema import Schema
 from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 
-Targets = int | Iterable | Tensor | None
+
+@dataclass(frozen=True)
+class Sample:
+    """`size` targets, stratified by predicted class, from a mask or a list of ids, or else from all nodes."""
+
+    size: int
+    among: Iterable | None = None
+
+
+Targets = int | Sample | Iterable | Tensor | None
 
 
 class NodeIds:
@@ -27,8 +37,10 @@ class NodeIds:
         self, targets: Targets, predictor: Predictor, seed: int, predicted_class: int | None = None
     ) -> np.ndarray:
         """Rows for `targets`: None for all nodes, a number for a sample of that size, a mask, or ids."""
-        sample = isinstance(targets, Integral) and not isinstance(targets, bool)
-        rows = predictor.nodes if targets is None or sample else predictor.nodes[self._listed(targets)]
+        if isinstance(targets, Integral) and not isinstance(targets, bool):
+            targets = Sample(int(targets))
+        among = targets.among if isinstance(targets, Sample) else targets
+        rows = predictor.nodes if among is None else predictor.nodes[self._listed(among)]
         classes = predictor.task.column(predictor.clean_labels).numpy()
         if predicted_class is not None:
             rows = rows[classes[rows] == predicted_class]
@@ -36,8 +48,8 @@ class NodeIds:
                 raise InputError(
                     f"predicted_class: the model predicts {predicted_class!r} for none of the targets"
                 )
-        if sample:
-            rows = stratified(rows, classes[rows], int(targets), seed)  # type: ignore[arg-type]
+        if isinstance(targets, Sample) and len(rows):
+            rows = stratified(rows, classes[rows], targets.size, seed)
         if not len(rows):
             raise InputError("targets: no node is selected")
         return rows

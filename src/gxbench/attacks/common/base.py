@@ -44,6 +44,10 @@ class Problem:
     def variants(self, owner: np.ndarray, flips: Ragged) -> Variants:
         return Variants(self.targets[owner], flips)
 
+    def runs(self, owner: np.ndarray, edges: int) -> list[slice]:
+        """Split proposals for the targets `owner` into runs with about `edges` scope edges."""
+        return self.predictor.batching.runs(self.targets[owner], self.clean.edges.sizes[owner], edges)
+
 
 class Attack(Method):
     """Proposes flips. Its fields are its hyperparameters; the budget and the threat model come with the problem."""

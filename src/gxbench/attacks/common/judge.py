@@ -7,7 +7,6 @@ import numpy as np
 
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.selection import winners
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
 from gxbench.metrics.cosine import COSINES
 
@@ -18,15 +17,13 @@ class Scores(NamedTuple):
     """Per proposal; lower is better for the attacker, and infinite if the proposal is not admissible."""
 
     cosine: np.ndarray  # the one that the threat model aims at
-    standing: (
-        np.ndarray
-    )  # how far the clean top set still outscores its rivals; it guides where the cosine is flat
+    standing: np.ndarray  # the clean top set's lead over its rivals; it guides where the cosine is flat
 
 
 def admissible(problem: Problem, owner: np.ndarray, proposals: Ragged) -> np.ndarray:
     """Which proposals the threat model admits. It costs no explanation."""
     predictor, admitted = problem.predictor, np.zeros(len(owner), bool)
-    for rows in _runs(problem, owner):
+    for rows in problem.runs(owner, _SCOPE_EDGES_AT_ONCE):
         variants = problem.variants(owner[rows], proposals.take(rows))
         admitted[rows] = problem.referee.admits(
             owner[rows], predictor.scopes(variants), predictor.output(variants)
@@ -41,7 +38,7 @@ def judge(
     predictor, clean, aim = problem.predictor, problem.clean, problem.referee.threat.aim
     scores = Scores(np.full(len(owner), np.inf), np.full(len(owner), np.inf))
     chosen = np.flatnonzero(admissible(problem, owner, proposals) if admitted is None else admitted)
-    for run in _runs(problem, owner[chosen]):
+    for run in problem.runs(owner[chosen], _SCOPE_EDGES_AT_ONCE):
         rows = chosen[run]
         scopes = predictor.scopes(problem.variants(owner[rows], proposals.take(rows)))
         after = problem.explainer.explain(predictor, scopes, clean.labels[owner[rows]], problem.seed)
@@ -80,11 +77,3 @@ def best_of(problem: Problem, rivals: Sequence[Ragged]) -> tuple[Ragged, np.ndar
     cosine, tried = np.ones(len(owner)), np.flatnonzero(proposals.sizes)
     cosine[tried] = judge(problem, owner[tried], proposals.take(tried)).cosine
     return winners(problem, owner, proposals, cosine, proposals.sizes), cosine.reshape(len(rivals), -1).min(0)
-
-
-def _runs(problem: Problem, owner: np.ndarray) -> list[slice]:
-    return (
-        list(runs_within(problem.clean.edges.sizes[owner].tolist(), _SCOPE_EDGES_AT_ONCE))
-        if len(owner)
-        else []
-    )

@@ -10,7 +10,6 @@ from torch import Tensor
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.selection import winners
 from gxbench.attacks.common.soft_scope import soft_membership
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 
@@ -54,7 +53,7 @@ class Objective:
     def best_admissible(self, owner: np.ndarray, proposals: Ragged) -> Ragged:
         """Each target's admissible proposal of the highest objective, or no flips."""
         problem, values = self.problem, np.full(len(owner), -np.inf)
-        for rows in runs_within(problem.clean.edges.sizes[owner].tolist(), _SCOPE_EDGES_AT_ONCE):
+        for rows in problem.runs(owner, _SCOPE_EDGES_AT_ONCE):
             scopes = problem.predictor.scopes(problem.variants(owner[rows], proposals.take(rows)))
             value, output = self._compile(owner[rows], scopes)(self.no_weights)
             admitted = problem.referee.admits(owner[rows], scopes, output.detach())

@@ -20,7 +20,7 @@ def attribute(
     program = predictor.compile(scopes.variants, scopes.edges)
     scores = torch.zeros(len(scopes.edges.values), dtype=torch.float64)
     for weight, share in path:
-        weights = torch.full(scores.shape, weight, dtype=predictor.clean_output.dtype, requires_grad=True)
+        weights = torch.full(scores.shape, weight, dtype=predictor.dtype, requires_grad=True)
         with torch.enable_grad():
             score = predictor.task.score(program(weights, guided=guided).output, labels).sum()
             scores.add_(torch.autograd.grad(score, weights)[0], alpha=share)

@@ -22,9 +22,9 @@ class SubgraphShapley:
 
     def __init__(self, predictor: Predictor, scopes: Scopes, labels: Tensor, samples: int, seed: int) -> None:
         self.task, self.nodes, self.labels = predictor.task, scopes.nodes, labels
-        self.occlude = predictor.occluder(scopes, torch.zeros_like(predictor.x[0]))
+        self.occlude = predictor.occluder(scopes, torch.zeros_like(predictor.mean_features))
         nodes = scopes.nodes
-        arrival = uniform_streams(seed, scopes.variants.targets[nodes.owner], nodes.values, samples)
+        arrival = uniform_streams(seed, scopes.variants.targets[nodes.owner], nodes.values, 0, samples)
         # The target needs no time of arrival, so its draw serves as the subgraph's.
         self.earlier = arrival <= arrival[nodes.ptr[nodes.owner]]
 

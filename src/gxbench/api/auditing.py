@@ -1,0 +1,159 @@
+"""`audit`."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data, HeteroData
+
+from gxbench.attacks.common.base import Attack
+from gxbench.attacks.local import LocalFlipping
+from gxbench.core.errors import InputError, checked
+from gxbench.core.explanation import TopFraction
+from gxbench.core.settings import Settings, Whole
+from gxbench.core.task import Task
+from gxbench.core.threat import Budget, FlipRule, Threat, threat_named
+from gxbench.engine.devices import Device
+from gxbench.execution.executor import Executor
+from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.randomisation.base import RandomisationTest
+from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
+from gxbench.randomisation.run import as_test
+from gxbench.report.audit_report import AuditReport
+from gxbench.runners.bench import Bench
+from gxbench.runners.fidelity import fidelity
+from gxbench.runners.inputs import open_inputs
+from gxbench.runners.methods import AnyExplainer, as_attack, as_explainer
+from gxbench.runners.provenance import hashes, versions
+from gxbench.runners.targets import NodeIds, Targets
+
+
+class _AuditSettings(Settings):
+    budget: Budget
+    threat: str
+    seed: Whole
+    top_fraction: TopFraction
+
+
+@torch.inference_mode(False)
+def audit(
+    model: nn.Module,
+    data: Data | HeteroData,
+    explainer: AnyExplainer = "pgexplainer",
+    attack: str | Attack | None = None,
+    budget: int = 15,
+    threat: str = "paper",
+    targets: Targets = None,
+    seed: int = 0,
+    *,
+    predicted_class: int | None = None,
+    allowed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None,
+    task: Task | None = None,
+    edge_fill: Mapping[str, float | Tensor] | None = None,
+    top_fraction: float = 0.25,
+    sanity: str | None = DEFAULT_TEST,
+    device: Device = "cpu",
+    workers: int | None = None,
+    cluster: Any = None,
+    checkpoint: str | Path | None = None,
+) -> AuditReport:
+    """Attack the explanations of `targets`, and compare the damage with reseeding and with random local edits.
+
+    Args:
+        attack: by default "gxattack" for a built-in explainer, and "worst-case" for your own.
+        targets: node ids, a boolean mask, the size of a sample stratified by predicted class, or None for all.
+        predicted_class: keep only the targets for which the model predicts this class.
+        allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
+            possible at all. On an undirected graph it must hold for both orders of a pair.
+        task: how to read the model's output, for example `Task(threshold=0.03)` for one score.
+        edge_fill: the `edge_weight` or `edge_attr` of added edges; by default the mean of the existing ones.
+        top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
+        sanity: the randomisation test to run on a sample of the targets, or None.
+        device: where the model runs, such as "cuda".
+        workers: how many batches this machine works on at once; by default one for each core.
+        cluster: the address of a Dask scheduler, or a Dask client or cluster, to run the batches on instead.
+        checkpoint: a folder for finished batches. The same call goes on from them after it was killed.
+    """
+    given = {"budget": budget, "threat": threat, "seed": seed, "top_fraction": top_fraction}
+    settings = checked("", _AuditSettings, given)
+    method, threat_model = as_explainer(explainer), threat_named(threat)
+    attack = as_attack(("gxattack" if method.built_in else "worst-case") if attack is None else attack)
+    test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
+    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device)
+    rows = ids.select(targets, predictor, settings.seed, predicted_class)
+    rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
+    unfitted, method = method, method.fit(predictor, settings.seed)
+    bench = Bench(predictor, method, rows, settings.seed, truth, top_fraction, rule, executor)
+
+    outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
+    table = _with_controls(bench, outcome.targets, settings.budget, threat_model)
+    checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
+    graph = predictor.graph
+    return AuditReport(
+        targets=ids.name(table),
+        flips=ids.name(outcome.flips),
+        edges=ids.name(outcome.edges),
+        settings={
+            **settings.model_dump(),
+            "aim": threat_model.aim,
+            "explainer": method.name,
+            "explainer_settings": method.model_dump(mode="json"),
+            "attack": attack.name,
+            "attack_settings": attack.model_dump(mode="json"),
+            "adversarial": attack.adversarial and threat_model.checked,
+            "transferred": attack.needs_gradients and not isinstance(method, RelaxableExplainer),
+            "sanity": checked_by,
+            "flip_rule": allowed is not None,
+            "task": predictor.task.model_dump(),
+            "edge_fill": {name: values[-1].tolist() for name, values in predictor.edge_data.items()},
+            "model": {"class": type(model).__name__, "depth": predictor.depth},
+            "graph": {"nodes": graph.num_nodes, "arcs": len(graph.source), "directed": graph.directed},
+            "class_names": getattr(data, "class_names", None),
+            "hashes": hashes(predictor),
+            "device": str(device),
+            "versions": versions(),
+        },
+    )
+
+
+def _with_controls(bench: Bench, attacked: pd.DataFrame, budget: int, threat: Threat) -> pd.DataFrame:
+    """The attack's rows beside those of as many random local flips, of reseeding, and of fidelity."""
+    # With beta = 0 the control looks only at the prediction, so its edits are blind to the explanation.
+    same_flips = attacked.flips.to_numpy().clip(min=min(1, budget))
+    local = bench.attack(LocalFlipping(beta=0), same_flips, threat).targets[
+        ["cosine", "cosine_shared", "flips"]
+    ]
+    reseeded = bench.reseeded()[["cosine", "cosine_shared"]]
+    return pd.concat(
+        [attacked, local.add_prefix("local_"), reseeded.add_prefix("reseeded_"), fidelity(bench)], axis=1
+    )
+
+
+def _add_model_check(
+    table: pd.DataFrame, bench: Bench, unfitted: Explainer, test: RandomisationTest
+) -> dict[str, str] | None:
+    """Add the column `sanity`, and say how to read it."""
+    try:
+        table["sanity"] = model_check(bench, unfitted, test)
+    except InputError as error:
+        # Such as a layer that cannot be re-initialised. The attack's results still stand.
+        warnings.warn(f"the {test.name} test was left out: {error}", stacklevel=4)
+        return None
+    return {"test": test.name, "better": "higher" if test.higher_is_better else "lower"}
+
+
+def _rule_on_rows(allowed: Callable, ids: NodeIds, directed: bool) -> FlipRule:
+    def one_way(u: np.ndarray, v: np.ndarray, adding: np.ndarray) -> np.ndarray:
+        answer = np.asarray(allowed(ids.names(u), ids.names(v), adding.copy()))
+        if answer.dtype != bool or answer.shape != u.shape:
+            raise InputError(
+                f"allowed must return one boolean per flip, got {answer.dtype} of shape {list(answer.shape)}"
+            )
+        return answer
+
+    return one_way if directed else lambda u, v, adding: one_way(u, v, adding) & one_way(v, u, adding)

@@ -1,0 +1,95 @@
+"""`explain` and `explain_many`."""
+
+from collections.abc import Hashable
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch_geometric.data import Data, HeteroData
+
+from gxbench.core.errors import checked
+from gxbench.core.graph import Variants
+from gxbench.core.ragged import offsets
+from gxbench.core.settings import Whole
+from gxbench.core.task import Task
+from gxbench.engine.devices import Device
+from gxbench.execution.checkpoint import Tables
+from gxbench.execution.executor import ONE_MACHINE
+from gxbench.runners.inputs import open_inputs
+from gxbench.runners.methods import AnyExplainer, as_explainer
+from gxbench.runners.targets import Targets
+
+
+def explain(
+    model: nn.Module,
+    data: Data | HeteroData,
+    target: Hashable,
+    explainer: AnyExplainer = "pgexplainer",
+    seed: int = 0,
+    *,
+    task: Task | None = None,
+    device: Device = "cpu",
+) -> pd.DataFrame:
+    """The raw score of each edge in `target`'s scope, as columns u, v and score, the most important first.
+
+    An explainer that scores nodes also gives `.attrs["node_scores"]`, a dict by node id.
+    """
+    table = explain_many(model, data, [target], explainer, seed, task=task, device=device)
+    scores = table.drop(columns="target")
+    scores.attrs = {name: by_target.popitem()[1] for name, by_target in table.attrs.items()}
+    return scores
+
+
+@torch.inference_mode(False)
+def explain_many(
+    model: nn.Module,
+    data: Data | HeteroData,
+    targets: Targets = None,
+    explainer: AnyExplainer = "pgexplainer",
+    seed: int = 0,
+    *,
+    task: Task | None = None,
+    device: Device = "cpu",
+) -> pd.DataFrame:
+    """`explain` for many targets in one batch, with a further column `target`. Node scores are by target."""
+    method, seed = as_explainer(explainer), checked("seed", Whole, seed)
+    predictor, ids, _ = open_inputs(model, data, task, device=device)
+    rows = ids.select(targets, predictor, seed)
+    method = method.fit(predictor, seed)
+
+    def work(batch: slice) -> Tables:
+        scopes = predictor.scopes(Variants.clean(rows[batch]))
+        found = method.explain(predictor, scopes, predictor.clean_labels[rows[batch]], seed)
+        order = np.argsort(scopes.edges.ptr[scopes.edges.owner] + found.ranks(seed))
+        arrays = {
+            "target": scopes.edge_targets,
+            "key": scopes.edges.values[order],
+            "score": found.scores[order],
+        }
+        if found.node_scores is None or predictor.graph.schema:
+            return arrays
+        return arrays | {
+            "node": scopes.nodes.values,
+            "node_score": found.node_scores,
+            "size": scopes.nodes.sizes,
+        }
+
+    # Clean scopes are far smaller than an attack's, and cheap explainers lose more to small batches than they gain.
+    batches = predictor.batching.batches(rows, 16 if predictor.tuned and method.queries > 512 else 4)
+    parts = ONE_MACHINE.map(work, batches, method.name, thread_safe=method.thread_safe)
+    owners, keys, scores = (
+        np.concatenate([part[name] for part in parts]) for name in ("target", "key", "score")
+    )
+    table = pd.DataFrame(
+        {"target": owners, **predictor.graph.columns_of(keys), "score": scores.astype(float)}
+    )
+    table, node_scores = ids.name(table), {}
+    for part in parts:
+        if "node" in part:
+            names, values = ids.names(part["node"]).tolist(), part["node_score"].tolist()
+            for start, stop in pairwise(offsets(part["size"]).tolist()):
+                node_scores[names[start]] = dict(zip(names[start:stop], values[start:stop], strict=True))
+    table.attrs = {"node_scores": node_scores} if node_scores else {}
+    return table

@@ -1,0 +1,37 @@
+"""Where a command computes, and what it keeps so that it can go on after it was killed."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+def add_execution_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("execution", "Run a killed command again, and it goes on where it was.")
+    group.add_argument("--device", default="cpu", help="where the model runs, such as cuda; default: cpu")
+    group.add_argument("--workers", type=int, metavar="N", help="batches at once; default: one for each core")
+    group.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run the batches on")
+
+
+def execution_options(arguments: Namespace) -> dict[str, Any]:
+    """The keywords of `Executor.of`, which `gxbench.audit` takes too."""
+    return {"workers": arguments.workers, "cluster": arguments.cluster, "checkpoint": _folder(arguments)}
+
+
+@contextmanager
+def resumable(arguments: Namespace) -> Iterator[None]:
+    """Refuse bad options before any work, and drop the finished batches once the output is written."""
+    from gxbench.engine.devices import usable_device
+    from gxbench.execution.checkpoint import Checkpoint
+    from gxbench.execution.executor import Executor
+
+    usable_device(arguments.device)
+    Executor.of(**execution_options(arguments))
+    yield
+    Checkpoint(_folder(arguments)).clear()
+
+
+def _folder(arguments: Namespace) -> Path:
+    out = arguments.out.expanduser().resolve()
+    return out.with_name(f".{out.name}.unfinished")

@@ -1,0 +1,58 @@
+"""The tuned back end's `Occluder`."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gxbench.core.ragged import Ragged
+from gxbench.core.scope import Scopes
+from gxbench.engine import gcn_kernels
+from gxbench.engine.gcn import TunedGCN
+from gxbench.engine.simd import packed
+
+SAMPLES_PER_BLOCK = 64
+
+
+class GCNOccluder:
+    """An `Occluder`. Its probes are the first nodes of each scope, so the crop starts with the scope."""
+
+    def __init__(self, gcn: TunedGCN, scopes: Scopes, probes: Ragged, fill: Tensor) -> None:
+        cut, inputs, wired = gcn.wire(scopes.variants.flips, scopes.free, probes, scopes.nodes.sizes)
+        gated = cut.nodes.column < scopes.nodes.sizes[cut.nodes.owner]
+        scale = 1 / np.sqrt(cut.fixed_degree + 1, dtype=np.float32)
+        fill_input = (gcn.first_weight @ fill).numpy()
+        self.finish = gcn.finish
+        self.layers: list[tuple] = []
+        input_ptr = scopes.nodes.ptr
+        for layer, (wiring, constant) in zip(gcn.layers, wired, strict=True):
+            arcs = Ragged(wiring.source_node, wiring.indptr)
+            strength = (scale[wiring.node][arcs.owner] * scale[arcs.values])[:, None]
+            base = constant * scale[wiring.node, None] + layer.bias
+            if self.layers:
+                source, slope = wiring.source_row, strength.repeat(len(layer.bias), 1)
+            else:
+                # A gated source sends the fill, plus its gate times the rest; any other sends its own input.
+                is_gated, own = gated[arcs.values], inputs[wiring.source_row]
+                sent = np.where(is_gated[:, None], fill_input, own)
+                base += arcs.total(torch.from_numpy(strength * sent)).numpy()
+                slope = strength * (own - sent)
+                source = input_ptr[cut.nodes.owner[arcs.values]] + cut.nodes.column[arcs.values] * is_gated
+            row_ptr = np.searchsorted(wiring.node, cut.nodes.ptr)
+            onward = np.ascontiguousarray(layer.onward.T if len(layer.onward) else layer.onward)
+            self.layers.append(
+                (row_ptr, input_ptr, wiring.indptr, source.astype(np.int64), base, slope, onward)
+            )
+            input_ptr = row_ptr
+
+    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
+        samples = keep.shape[1]
+        blocks = -(-samples // SAMPLES_PER_BLOCK)
+        inputs = np.zeros((len(keep), 1, blocks, SAMPLES_PER_BLOCK), np.float32)
+        inputs.reshape(len(keep), -1)[:, :samples] = keep
+        for layer in self.layers:
+            row_ptr, *_, onward = layer
+            rows = (row_ptr[owner + 1] - row_ptr[owner]).sum()
+            outputs = np.empty((rows, onward.shape[1], blocks, SAMPLES_PER_BLOCK), np.float32)
+            gcn_kernels.occluded(owner, *layer, packed(inputs), inputs.shape[1], blocks, packed(outputs))
+            inputs = outputs
+        return self.finish(torch.from_numpy(outputs).flatten(2)[..., :samples])

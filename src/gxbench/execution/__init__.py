@@ -1,0 +1,1 @@
+"""Where batches run, and how finished ones are kept."""

@@ -1,0 +1,83 @@
+"""Finished batches on disk, so that a run that was killed can go on from them."""
+
+import pickle
+import shutil
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gxbench.core.files import DRAFT_PREFIX, atomic
+from gxbench.execution.fingerprint import fingerprint
+
+Tables = Mapping[str, Any]  # arrays and DataFrames
+# It needs no version of its own, since the source that wrote a file is part of the file's name.
+_SUFFIX = ".batch.npz"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A folder of results, each named by the fingerprint of its parameters, inputs and code."""
+
+    folder: Path
+
+    def key(self, *job: object) -> str | None:
+        """None if nothing can be kept, since a change to the job could go unnoticed."""
+        try:
+            return fingerprint(*job)
+        except (TypeError, ValueError, RuntimeError, pickle.PicklingError) as error:
+            warnings.warn(
+                f"finished batches are not kept, as the job has no fingerprint: {error}", stacklevel=2
+            )
+            return None
+
+    def once(self, compute: Callable[[], Tables], *inputs: object) -> Tables:
+        """`compute()`, or its stored result. `inputs` are what it reads without holding it."""
+        key = self.key(compute, inputs)
+        if key is None or (tables := self.read(key)) is None:
+            tables = compute()
+            if key is not None:
+                self.write(key, tables)
+        return tables
+
+    def read(self, key: str) -> Tables | None:
+        """None for a result that is missing, or was damaged as by a power cut."""
+        with (
+            suppress(FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile),
+            (self.folder / f"{key}{_SUFFIX}").open("rb") as stream,
+            np.load(stream) as stored,
+        ):
+            return {name: pd.DataFrame(each) if each.dtype.names else each for name, each in stored.items()}
+        return None
+
+    def write(self, key: str, tables: Tables) -> None:
+        arrays = {
+            name: _records(each) if isinstance(each, pd.DataFrame) else each for name, each in tables.items()
+        }
+        with atomic(self.folder / f"{key}{_SUFFIX}") as draft:
+            np.savez(draft, **arrays)
+
+    def clear(self) -> None:
+        """Delete the results, and the folder if it holds nothing else."""
+        for file in self.folder.glob(f"*{_SUFFIX}"):
+            file.unlink(missing_ok=True)
+        for draft in self.folder.glob(f"{DRAFT_PREFIX}*"):
+            shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+
+def _records(table: pd.DataFrame) -> Any:
+    columns = {name: plain(table[name]) for name in table}
+    return np.rec.fromarrays(list(columns.values()), [(name, each.dtype) for name, each in columns.items()])
+
+
+def plain(column: pd.Series) -> np.ndarray:
+    """An array that can be stored without pickle."""
+    return column.to_numpy() if pd.api.types.is_numeric_dtype(column) else np.array(column.tolist(), str)

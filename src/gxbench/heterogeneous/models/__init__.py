@@ -1,0 +1,1 @@
+"""Node classifiers for heterogeneous graphs."""

@@ -1,0 +1,87 @@
+"""The Heterogeneous Graph Transformer (Hu et al., 2020)."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from gxbench.heterogeneous.models.network import (
+    AttentionLayer,
+    Joined,
+    Schema,
+    TypedLinear,
+    check_shape,
+    softmax_by_destination,
+)
+from gxbench.heterogeneous.reference import EdgeType
+
+
+class HGTLayer(AttentionLayer):
+    """Computes what PyG's `HGTConv` does, but an edge mask takes effect."""
+
+    def __init__(self, schema: Schema, width: int, heads: int) -> None:
+        super().__init__()
+        self.schema, self.heads, self.channels = schema, heads, width // heads
+        self.key, self.query, self.value, self.out = (TypedLinear(schema, width, width) for _ in range(4))
+        relations = len(schema.edge_types)
+        self.relation_key = nn.Parameter(torch.empty(relations, heads, self.channels, self.channels))
+        self.relation_value = nn.Parameter(torch.empty_like(self.relation_key))
+        self.prior = nn.Parameter(torch.empty(relations, heads))
+        self.skip = nn.Parameter(torch.empty(len(schema.features)))
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        # PyTorch's default shrinks a message at each map, and the model then fits a node's own noise first.
+        for linear in (*self.value.maps, *self.out.maps):
+            nn.init.orthogonal_(linear.get_parameter("weight"), gain=2**0.5)
+        for by_head in (self.relation_key, self.relation_value):
+            by_head.copy_(torch.eye(self.channels))
+        self.prior.fill_(1)
+        self.skip.fill_(1)
+
+    def forward(self, h: Mapping[str, Tensor], graph: Joined) -> dict[str, Tensor]:
+        query = self.query(h)
+        by_head = (-1, self.heads, self.channels)
+        scores = [self.prior.new_empty(0, self.heads)]
+        values = [self.prior.new_empty(0, self.heads, self.channels)]
+        for edge_type, (sources, destinations) in graph.edge_index_dict.items():
+            source, _, destination = edge_type
+            relation = self.schema.edge_types.index(edge_type)
+            scale = self.prior[relation, :, None, None] / self.channels**0.5
+            key = self._project(h[source], source, self.key, self.relation_key[relation] * scale)
+            value = self._project(h[source], source, self.value, self.relation_value[relation])
+            products = key.index_select(0, sources) * query[destination].index_select(0, destinations)
+            scores.append(products.view(by_head).sum(dim=2))
+            values.append(value.index_select(0, sources).view(by_head))
+        alpha = softmax_by_destination(torch.cat(scores), graph)
+        gathered = self.attend(graph, alpha, torch.cat(values)).flatten(1)
+        update = self.out(graph.split(nn.functional.gelu(gathered)))
+        gate = self.skip.sigmoid()
+        return {name: torch.lerp(h[name], update[name], gate[self.schema.node_number(name)]) for name in h}
+
+    def _project(self, h: Tensor, node_type: str, by_type: TypedLinear, by_head: Tensor) -> Tensor:
+        """The node type's map and then the relation's, multiplied out first so the nodes pass only once."""
+        linear = by_type.maps[self.schema.node_number(node_type)]
+        relation = torch.block_diag(*by_head)
+        return torch.addmm(linear.bias @ relation, h, linear.weight.T @ relation)
+
+
+class HGT(nn.Module):
+    """A linear map for each node type, `layers` HGT layers, and a linear classifier."""
+
+    def __init__(self, schema: Schema, width: int = 32, heads: int = 2, layers: int = 2) -> None:
+        super().__init__()
+        check_shape(width, heads, layers)
+        self.schema = schema
+        self.embed = TypedLinear(schema, None, width)
+        self.layers = nn.ModuleList(HGTLayer(schema, width, heads) for _ in range(layers))
+        self.classify = nn.Linear(width, schema.classes)
+
+    def forward(self, x_dict: Mapping[str, Tensor], edge_index_dict: Mapping[EdgeType, Tensor]) -> Tensor:
+        """Logits [labelled nodes, classes]."""
+        graph = Joined(x_dict, edge_index_dict)
+        h = self.embed(x_dict)
+        for layer in self.layers:
+            h = layer(h, graph)
+        return self.classify(h[self.schema.labelled])

@@ -1,0 +1,23 @@
+"""A randomisation test beside an attack: does the explanation depend on the model at all?"""
+
+import numpy as np
+
+from gxbench.core.seeds import derive, uniform
+from gxbench.explainers.common.base import Explainer
+from gxbench.randomisation.base import RandomisationTest
+from gxbench.randomisation.cascade import Cascade
+from gxbench.randomisation.run import as_test, score_table
+from gxbench.runners.bench import Bench
+
+DEFAULT_TEST = "smprt"  # the most reliable in the meta-evaluation: docs/sanity-results.md
+MOST_TARGETS = 32  # sMPRT explains each target 50 times per layer
+
+
+def model_check(bench: Bench, unfitted: Explainer, test: str | RandomisationTest) -> np.ndarray:
+    """The test's score for a seeded sample of the targets; NaN for the others, and where it has no result."""
+    chosen = np.sort(uniform(derive(bench.seed, "model check"), bench.targets).argsort()[:MOST_TARGETS])
+    cascade = Cascade(bench.predictor, [unfitted], bench.seed, bench.executor)
+    table = score_table(as_test(test), cascade, bench.targets[chosen])
+    scores = np.full(len(bench.targets), np.nan)
+    scores[chosen] = table.score.where(table.status == "ok")
+    return scores

@@ -1,0 +1,1 @@
+"""The experiments that the DVC pipelines run, one package each, with their tables, figures and pages."""

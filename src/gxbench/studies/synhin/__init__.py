@@ -1,0 +1,1 @@
+"""The SynHIN paper's experiments."""

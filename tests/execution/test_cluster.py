@@ -1,0 +1,125 @@
+"""A Dask cluster of two processes on the loopback address."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from zoo import audit, build, random_graph, trained
+
+import gxbench
+from gxbench.attacks.gxattack import GXAttack
+from gxbench.cli import main
+from gxbench.execution import cluster as clusters
+from gxbench.heterogeneous.training import Training
+
+distributed = pytest.importorskip("distributed")
+
+USER_CODE = """
+import torch
+from torch_geometric.nn import MessagePassing
+
+class Sum(MessagePassing):
+    def forward(self, x, edge_index):
+        return self.propagate(edge_index, x=x[:, :2])
+
+def model():
+    return Sum()
+
+def explainer(model, x, edge_index, target):
+    return torch.rand(edge_index.shape[1]) + model(x, edge_index)[edge_index[0], 0]
+"""
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def assert_same(first, second):
+    assert len(first.flips)
+    for table in ("targets", "flips", "edges"):
+        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
+
+
+def test_one_worker_two_workers_and_a_cluster_give_the_same_flips(client):
+    alone = audit(*trained("syn2"), workers=1)
+    assert_same(alone, audit(*trained("syn2"), workers=2))
+    with distributed.get_task_stream(client) as tasks:
+        assert_same(alone, audit(*trained("syn2"), cluster=client.scheduler.address))
+    assert len({task["worker"] for task in tasks.data if task["key"].startswith("run")}) == 2
+
+
+@pytest.mark.parametrize("test", ["emprt", gxbench.SmoothMPRT(samples=7)])
+def test_sanity_is_the_same_on_a_cluster(client, test):
+    alone = gxbench.sanity(*trained("syn2"), "pgexplainer", test, workers=1)
+    assert alone.equals(gxbench.sanity(*trained("syn2"), "pgexplainer", test, cluster=client))
+
+
+def test_a_general_model_a_stand_in_and_a_rule_travel(client):
+    call = build("gat"), random_graph(), "gradcam", GXAttack(steps=5)
+    options = {"targets": 6, "allowed": lambda u, v, adding: adding}
+    assert_same(audit(*call, **options), audit(*call, **options, cluster=client))
+
+
+def test_a_heterogeneous_graph_travels(client):
+    data = gxbench.synhin("acm", motifs=20, features=4)
+    call = Training(epochs=2).fit("hgt", data), data, "grad", "flip"
+    assert_same(audit(*call, targets=4), audit(*call, targets=4, cluster=client))
+
+
+def test_the_command_sends_code_that_the_workers_cannot_import(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(USER_CODE)
+    command = ["audit", "syn1", "--model", "mine.py:model", "--explainer", "mine.py:explainer"]
+    command += ["--attack", "rewire", "--targets", "3", "--sanity", "none", "--out"]
+    main([*command, "here"])
+    main([*command, "there", "--cluster", client.scheduler.address])
+    assert_same(*map(gxbench.AuditReport.load, ("here", "there")))
+
+
+def test_a_workers_error_keeps_its_message(client):
+    with pytest.raises(gxbench.InputError, match="one score per column"):
+        audit(*trained("syn1"), lambda *_: torch.ones(1), "flip", targets=1, cluster=client)
+
+
+def test_a_worker_with_other_code_is_refused(client, monkeypatch):
+    monkeypatch.setattr(clusters, "source_digest", lambda: "other")
+    with pytest.raises(gxbench.InputError, match="another version of gxbench"):
+        audit(*trained("syn1"), targets=1, cluster=client)
+
+
+def test_an_address_that_is_none():
+    with pytest.raises(gxbench.InputError, match="cluster: cannot reach"):
+        audit(*trained("syn1"), targets=1, cluster="nonsense://127.0.0.1")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_cluster_that_loses_a_worker_gives_the_same_flips(client, tmp_path):
+    processes, killed = client.run(os.getpid), []
+
+    def kill_a_busy_worker():
+        deadline = time.monotonic() + 60
+        while not killed and time.monotonic() < deadline:
+            busy = [address for address, keys in client.processing().items() if keys]
+            if busy and list(tmp_path.glob("*.npz")):
+                os.kill(processes[busy[0]], signal.SIGKILL)
+                killed.append(busy[0])
+            time.sleep(0.005)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    survived = audit(*trained("syn3"), cluster=client, checkpoint=tmp_path)
+    killer.join()
+    assert killed
+    assert_same(survived, audit(*trained("syn3")))

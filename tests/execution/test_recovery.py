@@ -1,0 +1,140 @@
+"""Runs that are killed, interrupted or out of disk space."""
+
+import errno
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+from zoo import build, random_graph
+
+import gxbench
+from gxbench.attacks.gxattack import GXAttack
+from gxbench.cli import main
+from gxbench.execution.checkpoint import Checkpoint
+
+ROOT = Path(__file__).resolve().parents[2]
+AUDIT = ["audit", "syn2", "--targets", "all", "--sanity", "mprt", "--workers", "1", "--out", "out"]
+QUICK = ["audit", "syn1", "--targets", "4", "--sanity", "none", "--out", "out"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The keys of the batches that this process has computed."""
+    keys, write = [], Checkpoint.write
+    monkeypatch.setattr(
+        Checkpoint, "write", lambda *arguments: (keys.append(arguments[1]), write(*arguments))
+    )
+    return keys
+
+
+def finished(folder):
+    return {file.name.removesuffix(".batch.npz") for file in folder.glob("*.batch.npz")}
+
+
+def stop_after(command, folder, batches, how):
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL) as run:
+        while len(finished(folder)) < batches:
+            assert run.poll() is None
+            time.sleep(0.002)
+        run.send_signal(how)
+    return run.returncode
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+@posix
+@pytest.mark.parametrize(("how", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_stopped_audit_goes_on_to_the_same_bytes(tmp_path, monkeypatch, computed, how, status):
+    monkeypatch.chdir(tmp_path)
+    main(AUDIT)
+    Path("out").rename("unbroken")
+    everything, folder = set(computed), Path(".out.unfinished")
+    assert stop_after(["-m", "gxbench", *AUDIT], folder, 4, getattr(signal, how)) == status
+    assert not Path("out").exists()
+    done = finished(folder)
+    computed.clear()
+    main(AUDIT)
+    assert done < everything
+    assert set(computed) == everything - done
+    assert contents("out") == contents("unbroken")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "unbroken"]
+
+
+@posix
+def test_a_killed_stage_goes_on_to_the_same_bytes(tmp_path, monkeypatch, computed):
+    monkeypatch.chdir(tmp_path)
+    Path("stages").symlink_to(ROOT / "stages")
+    YAML().dump(YAML(typ="safe").load(ROOT / "params.yaml") | {"seeds": [0, 1, 2]}, Path("params.yaml"))
+
+    def stage(name):
+        computed.clear()
+        monkeypatch.setattr(sys, "argv", [f"stages/{name}.py", "syn1"])
+        runpy.run_path(sys.argv[0], run_name="__main__")
+        return set(computed)
+
+    everything = [stage(name) for name in ("generate", "train", "fit", "attack")][-1]
+    output, folder = Path("data/attacks/syn1.npz"), Path(".scratch/unfinished/stages-attack-syn1")
+    unbroken = output.read_bytes()
+    output.unlink()
+    assert stop_after(sys.argv, folder, len(everything) // 2, signal.SIGKILL) == -9
+    assert not output.exists()
+    done = finished(folder)
+    assert stage("attack") == everything - done != everything
+    assert output.read_bytes() == unbroken
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("writer", ["numpy.savez", "gxbench.report.audit_report.write_text"])
+def test_a_full_disk_leaves_no_output(tmp_path, monkeypatch, writer):
+    def full(*arguments, **keywords):
+        next(each for each in arguments if isinstance(each, Path)).write_text("the first half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="No space left"):
+        patch.setattr(writer, full)
+        main(QUICK)
+    assert [path.name for path in tmp_path.iterdir()] == [".out.unfinished"]
+    assert not list(tmp_path.rglob(".draft-*"))
+    main(QUICK)
+    assert len(gxbench.AuditReport.load("out").targets) == 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"budget": 1},
+        {"threat": "strict"},
+        {"top_fraction": 0.5},
+        {"targets": [2, 3]},
+        {"explainer": "guidedbp"},
+        {"attack": GXAttack(steps=3)},
+        {"model": build("gcn", seed=1)},
+        {"data": random_graph(seed=1)},
+        {"allowed": lambda u, v, adding: adding},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_work_is_reused_only_for_the_same_audit(tmp_path, computed, change):
+    call = {"model": build("gcn"), "data": random_graph(), "explainer": "grad", "targets": [1, 2]}
+    call |= {"attack": GXAttack(steps=2), "budget": 3, "sanity": "mprt"}
+    first = gxbench.audit(**call, checkpoint=tmp_path)
+    computed.clear()
+    again = gxbench.audit(**call, checkpoint=tmp_path)
+    assert not computed
+    changed, fresh = gxbench.audit(**call | change, checkpoint=tmp_path), gxbench.audit(**call | change)
+    assert computed
+    for table in ("targets", "flips", "edges"):
+        pd.testing.assert_frame_equal(getattr(again, table), getattr(first, table), check_exact=True)
+        pd.testing.assert_frame_equal(getattr(changed, table), getattr(fresh, table), check_exact=True)
