@@ -3,7 +3,7 @@ BASE ?= main
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: repro studies test quick lint review
+.PHONY: repro studies test quick lint review benchmark
 
 # The GXAttack paper: every table and figure.
 repro: $(INSTALLED)
@@ -29,6 +29,10 @@ lint: $(INSTALLED)
 # What changed since BASE, and whether the committed results are up to date.
 review: $(INSTALLED)
 	$(BIN)/python scripts/review.py --base $(BASE)
+
+# Every feature's speed, as in docs/speed.md. It wants an idle machine.
+benchmark: $(INSTALLED)
+	TQDM_DISABLE=1 $(BIN)/python benchmarks/run.py
 
 $(INSTALLED): requirements.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -19,6 +19,7 @@ from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.registry import method_names
 from gxbench.engine.predictor import Predictor
+from gxbench.explainers.common.pair_mlp import PairMLP
 from gxbench.explainers.common.shapley import SubgraphShapley
 from gxbench.explainers.fixed_hash import FixedHash
 from gxbench.explainers.gnnexplainer import GNNExplainer
@@ -256,3 +257,15 @@ def test_fidelity_is_the_fall_in_probability_and_a_fixed_hash_is_at_chance():
     )
     assert blind.fidelity_plus == pytest.approx(blind.fidelity_plus_chance, abs=0.03)
     assert informed.fidelity_plus > informed.fidelity_plus_chance + 0.05
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_fused_pair_mlp_has_the_gradients_of_the_plain_one(directed):
+    scopes = Predictor(build("gcn"), random_graph(directed=directed)).scopes(Variants.clean(np.arange(6)))
+    results = []
+    for dtype in (torch.float32, torch.float64):  # only float32 is fused
+        mlp = PairMLP(3, 16, directed=directed, seed=0).to(dtype)
+        z = torch.linspace(0, 99, 3 * len(scopes.hop)).sin().view(-1, 3).to(dtype).requires_grad_()
+        logits = mlp(z, scopes)
+        results.append([logits, *torch.autograd.grad(logits.exp().sum(), [z, *mlp.parameters()])])
+    torch.testing.assert_close(*results, check_dtype=False, atol=1e-4, rtol=1e-4)

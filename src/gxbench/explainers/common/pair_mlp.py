@@ -30,8 +30,9 @@ class PairMLP(nn.Module):
 
     def forward(self, z: Tensor, scopes: Scopes) -> Tensor:
         """One logit per scope edge, from one embedding per scope node."""
-        if z.dtype == torch.float32 and not self.first.requires_grad:
-            return _Fused.apply(z, self, scopes) + self.second_bias
+        if z.dtype == torch.float32:
+            parameters = self.first, self.first_bias, self.second / self.orders
+            return _Fused.apply(z, *parameters, scopes, self.orders) + self.second_bias
         as_source, as_sink, as_target = z @ self.first
         as_source = as_source + as_target[scopes.nodes.ptr[scopes.nodes.owner]] + self.first_bias
         ends = torch.from_numpy(scopes.ends)
@@ -40,39 +41,45 @@ class PairMLP(nn.Module):
 
 
 class _Fused(torch.autograd.Function):
-    """The same for frozen parameters, without the [edges, width] array that an attack would write at each step."""
+    """The same without the [edges, width] array that a fit or an attack would write at each step."""
 
     @staticmethod
-    def forward(context: Any, z: Tensor, mlp: PairMLP, scopes: Scopes) -> Tensor:
-        second = mlp.second.numpy() / mlp.orders
+    def forward(
+        context: Any, z: Tensor, first: Tensor, bias: Tensor, second: Tensor, scopes: Scopes, orders: int
+    ) -> Tensor:
         scratch = np.empty((4 * scopes.nodes.sizes.max(), len(second)), np.float32)
+        context.parameters = [each.detach().numpy() for each in (first, bias, second)]
         context.arguments = (
-            z.detach().contiguous().numpy(), scopes.nodes.ptr, scopes.edges.ptr, scopes.ends, mlp.orders,
-            packed(mlp.first.numpy()), packed(mlp.first_bias.numpy()), packed(second), packed(scratch),
+            z.detach().contiguous().numpy(), scopes.nodes.ptr, scopes.edges.ptr, scopes.ends, orders,
+            *map(packed, context.parameters), packed(scratch),
         )  # fmt: skip
-        logits = np.zeros(scopes.ends.shape[1], np.float32)
-        _pairs(*context.arguments, logits, np.empty((0, 0), np.float32))
+        logits, no_rows = np.zeros(scopes.ends.shape[1], np.float32), packed(scratch)[:0]
+        _pairs(*context.arguments, logits, np.empty((0, 0), np.float32), no_rows, no_rows, no_rows)
         return torch.from_numpy(logits)
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, d_logits: Tensor) -> tuple[Tensor, None, None]:
-        d_z = np.empty_like(context.arguments[0])
-        _pairs(*context.arguments, d_logits.contiguous().numpy(), d_z)
-        return torch.from_numpy(d_z), None, None
+    def backward(context: Any, d_logits: Tensor) -> tuple[Tensor | None, ...]:
+        d_z, fitting = np.empty_like(context.arguments[0]), context.needs_input_grad[1]
+        d_parameters = [np.zeros_like(each) for each in context.parameters]
+        rows = [packed(each)[: None if fitting else 0] for each in d_parameters]
+        _pairs(*context.arguments, d_logits.contiguous().numpy(), d_z, *rows)
+        return *map(torch.from_numpy, (d_z, *d_parameters)), None, None
 
 
 @kernel
 def _pairs(
     z: np.ndarray, node_ptr: np.ndarray, edge_ptr: np.ndarray, ends: np.ndarray, orders: int,
     first: np.ndarray, bias: np.ndarray, second: np.ndarray, scratch: np.ndarray,
-    logits: np.ndarray, d_z: np.ndarray,
+    logits: np.ndarray, d_z: np.ndarray, d_first: np.ndarray, d_bias: np.ndarray, d_second: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill `logits` or, if `d_z` has rows, read them as a gradient and fill `d_z`.
 
+    The gradients of the parameters are added up too, if `d_first` has rows.
     `scratch` has four rows a node: its term as the source and as the sink, and their gradients.
     """
     width, zero, backward = z.shape[1], filled(scratch, 0), len(d_z) > 0
+    fitting = len(d_first) > 0
     for scope in range(len(node_ptr) - 1):
         target, count = node_ptr[scope], node_ptr[scope + 1] - node_ptr[scope]
         shared = load(bias, 0)
@@ -96,6 +103,8 @@ def _pairs(
                     gradient = where_positive(hidden, load(second, 0) * logits[edge])
                     store(scratch, i + 2, load(scratch, i + 2) + gradient)
                     store(scratch, j + 3, load(scratch, j + 3) + gradient)
+                    if fitting:
+                        store(d_second, 0, load(d_second, 0) + where_positive(hidden, hidden) * logits[edge])
                 else:
                     active += where_positive(hidden, hidden)
                 i, j = j, i
@@ -108,5 +117,12 @@ def _pairs(
                 d_shared += d_source
                 for k in range(width):
                     d_z[target + node, k] = total(d_source * load(first, k) + d_sink * load(first, width + k))
+                for k in range(width * fitting):
+                    store(d_first, k, load(d_first, k) + d_source * z[target + node, k])
+                    store(d_first, width + k, load(d_first, width + k) + d_sink * z[target + node, k])
             for k in range(width):
                 d_z[target, k] += total(d_shared * load(first, 2 * width + k))
+            if fitting:
+                store(d_bias, 0, load(d_bias, 0) + d_shared)
+                for k in range(width):
+                    store(d_first, 2 * width + k, load(d_first, 2 * width + k) + d_shared * z[target, k])

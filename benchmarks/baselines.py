@@ -1,0 +1,82 @@
+"""What stands in where no library has the feature. Each function returns seconds."""
+
+import zipfile
+
+import networkx as nx
+import numpy as np
+import torch
+from cases import SEED, Case
+from timing import loop_seconds, seconds
+from torch import Tensor
+from torch_geometric.datasets import FakeHeteroDataset
+from torch_geometric.utils import from_networkx
+
+from gxbench.core.graph import Variants
+from gxbench.core.scope import Scopes
+from gxbench.engine.predictor import Predictor
+from gxbench.engine.program import Occluder
+from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.explainers.subgraphx import SubgraphX
+from gxbench.runners.bench import Bench
+from gxbench.runners.methods import as_attack
+
+
+class _OneGraphAtATime(Predictor):
+    def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
+        batched = super().occluder(scopes, fill, probe_all=probe_all)
+
+        def occlude(owner: np.ndarray, keep: np.ndarray) -> Tensor:
+            groups = [np.split(group, group.shape[1], 1) for group in np.split(keep, len(owner))]
+            return torch.cat(
+                [torch.cat([batched(owner[:1], sample) for sample in group], 2) for group in groups]
+            )
+
+        return occlude
+
+
+def unbatched_subgraphx(case: Case) -> float:
+    predictor = _OneGraphAtATime(case.model, case.data)
+
+    def work(node: int) -> object:
+        scopes = predictor.scopes(Variants.clean(np.array([node])))
+        return SubgraphX().explain(predictor, scopes, predictor.clean_labels[[node]], 0)
+
+    return loop_seconds(work, case.targets())
+
+
+def unbatched_attack(name: str, budget: int, every: int, case: Case) -> float:
+    """Our engine, already set up, on one target at a time and without the audit's controls."""
+    predictor = Predictor(case.model, case.data)
+    explainer, attack = PGExplainer().fit(predictor, 0), as_attack(name)
+    return loop_seconds(
+        lambda node: Bench(predictor, explainer, np.array([node]), 0).attack(attack, budget),
+        case.targets(every),
+    )
+
+
+def random_networkx_graph(case: Case) -> float:
+    nodes, edges = case.data.num_nodes, case.data.num_edges // 2
+    return seconds(lambda: from_networkx(nx.gnm_random_graph(nodes, edges, SEED)))
+
+
+def random_heterogeneous_graph(case: Case) -> float:
+    data = case.heterogeneous
+    types, relations = len(data.node_types), len(data.edge_types)
+    nodes = data.num_nodes // types
+    return seconds(
+        lambda: FakeHeteroDataset(1, types, relations, nodes, data.num_edges / relations / nodes, 64)
+    )
+
+
+def numpy_load(case: Case) -> float:
+    return seconds(lambda: dict(np.load(case.file("npz"))))
+
+
+def unzip(case: Case) -> float:
+    with zipfile.ZipFile(case.file("pth")) as archive:
+        return seconds(lambda: [archive.read(name) for name in archive.namelist()])
+
+
+def tables_to_csv(case: Case) -> float:
+    tables = case.report.targets, case.report.flips, case.report.edges
+    return seconds(lambda: [table.to_csv(case.folder / "table.csv") for table in tables])
