@@ -32,7 +32,7 @@ review: $(INSTALLED)
 
 # Every feature's speed, as in docs/speed.md. It wants an idle machine.
 benchmark: $(INSTALLED)
-	TQDM_DISABLE=1 $(BIN)/python benchmarks/run.py
+	TQDM_DISABLE=1 $(BIN)/python -W ignore benchmarks/run.py
 
 $(INSTALLED): requirements.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -7,6 +7,7 @@ stages:
       deps:
         - stages/generate.py
         - src/gxbench/core
+        - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py

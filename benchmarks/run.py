@@ -8,7 +8,6 @@ import multiprocessing
 import re
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
@@ -47,7 +46,6 @@ def main() -> None:
 
 
 def _api_row(index: int, cases: list[Case]) -> dict[str, str]:
-    warnings.simplefilter("ignore")  # the peers warn on every call
     feature, ours, memory = FEATURES[index], [], []
     rival = feature.rival
     cases = cases if rival.large else cases[:1]

@@ -9,13 +9,13 @@ from typing import TypeVar
 import psutil
 
 Item = TypeVar("Item")
-ENOUGH_SECONDS, MOST_REPEATS = 0.5, 9
+_SHORT, _LONG = 0.5, 4.0  # seconds
 
 
 def seconds(work: Callable[[], object]) -> float:
-    """The median wall time of `work`, which is repeated if it is short."""
+    """The median wall time of nine short runs or three longer ones; a long one runs once."""
     times: list[float] = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS:
+    while (len(times) < 9 and sum(times) < _SHORT) or (len(times) < 3 and times[0] < _LONG):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -26,7 +26,7 @@ def loop_seconds(work: Callable[[Item], object], items: Sequence[Item]) -> float
     """The time of a loop over `items`, scaled up from as many as fit into about a second, after a warm-up."""
     work(items[0])
     start, done = time.perf_counter(), 0
-    while done < len(items) and (done < 2 or time.perf_counter() - start < 2 * ENOUGH_SECONDS):
+    while done < len(items) and (done < 2 or time.perf_counter() - start < 1):
         work(items[done])
         done += 1
     return (time.perf_counter() - start) / done * len(items)

@@ -1,12 +1,14 @@
 """Explainers from outside, and the check of the contract."""
 
 import itertools
+import random
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from torch_geometric import explain
+from torch_geometric.nn import GCNConv, Sequential
 from torch_geometric.utils import k_hop_subgraph
 from zoo import audit, build, random_graph, trained
 
@@ -134,3 +136,19 @@ def test_check_explainer_names_the_breach(explainer, breach):
     gxbench.check_explainer(edge_gradient, *trained("syn1"))
     with pytest.raises(InputError, match=breach):
         gxbench.check_explainer(explainer, *trained("syn1"))
+
+
+def test_two_sequential_models_keep_their_own_forward_and_draw_from_no_global_generator():
+    def own_output(model, x, edge_index, target):
+        return model(x, edge_index)[edge_index[0], 0]
+
+    data, conv = random_graph(), "x, edge_index -> x"
+    for activations in ([], [torch.nn.Tanh()]):
+        model = Sequential("x, edge_index", [(GCNConv(4, 3), conv), *activations])
+        state = random.getstate()
+        found, output = (
+            gxbench.explain(model, data, 3, own_output),
+            model(data.x, data.edge_index)[:, 0].detach().numpy(),
+        )
+        np.testing.assert_allclose(found.score, (output[found.u] + output[found.v]) / 2, atol=1e-6)
+        assert random.getstate() == state

@@ -78,3 +78,18 @@ def test_top_size_is_the_ceiling_without_rounding_error():
 def test_a_sample_holds_the_rare_class_whole():
     classes = np.r_[np.zeros(997, int), 1, 1, 1]
     assert np.bincount(classes[stratified(np.arange(1000), classes, 20, seed=0)]).tolist() == [17, 3]
+
+
+@given(
+    st.lists(
+        st.lists(st.tuples(st.sampled_from([0, 1.5, -np.inf, np.inf, np.nan]), st.booleans()), max_size=40),
+        min_size=1,
+    )
+)
+def test_ranks_are_those_of_a_stable_sort(rows):
+    keys, places = (
+        np.array([pair for row in rows for pair in row], float).reshape(-1, 2).T,
+        Ragged.counting(np.array([len(row) for row in rows])),
+    )
+    order = np.lexsort((keys[1], keys[0], places.owner))
+    assert np.array_equal(places.rank(keys[0], keys[1] > 0)[order], places.column)

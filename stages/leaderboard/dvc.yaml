@@ -11,6 +11,7 @@ stages:
         - stages/leaderboard/prepare.py
         - src/gxbench/core
         - src/gxbench/datasets
+        - src/gxbench/engine/simd.py
         - src/gxbench/execution
         - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/generator

@@ -7,6 +7,7 @@ stages:
     deps:
       - stages/sanity/experiment.py
       - src/gxbench/core
+      - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
@@ -45,6 +46,7 @@ stages:
     deps:
       - stages/sanity/meta_evaluate.py
       - src/gxbench/core
+      - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
@@ -82,6 +84,7 @@ stages:
       - data/sanity/experiments.npz
       - data/sanity/reliability.npz
       - src/gxbench/core
+      - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py

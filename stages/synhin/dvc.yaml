@@ -6,6 +6,7 @@ stages:
     deps:
       - stages/synhin/train.py
       - src/gxbench/core
+      - src/gxbench/engine/simd.py
       - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
@@ -33,6 +34,7 @@ stages:
       - metrics/synhin-runs.csv
       - stages/synhin/tabulate_runs.py
       - src/gxbench/core
+      - src/gxbench/engine/simd.py
       - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
@@ -61,6 +63,7 @@ stages:
     deps:
       - stages/synhin/compare.py
       - src/gxbench/core
+      - src/gxbench/engine/simd.py
       - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
@@ -108,6 +111,7 @@ stages:
     deps:
       - stages/synhin/draw.py
       - src/gxbench/core
+      - src/gxbench/engine/simd.py
       - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from torch_geometric.nn import to_hetero
 from zoo import audit, build, random_graph, trained
 
 import gxbench
@@ -72,9 +73,11 @@ def test_a_general_model_a_stand_in_and_a_rule_travel(client):
     assert_same(audit(*call, **options), audit(*call, **options, cluster=client))
 
 
-def test_a_heterogeneous_graph_travels(client):
+@pytest.mark.parametrize("traced", [False, True])
+def test_a_heterogeneous_graph_travels(client, traced):
     data = gxbench.synhin("acm", motifs=20, features=4)
-    call = Training(epochs=2).fit("hgt", data), data, "grad", "flip"
+    model = to_hetero(build("sage"), data.metadata()) if traced else Training(epochs=2).fit("hgt", data)
+    call = model, data, "grad", "flip"
     assert_same(audit(*call, targets=4), audit(*call, targets=4, cluster=client))
 
 

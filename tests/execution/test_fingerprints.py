@@ -44,7 +44,8 @@ def test_it_is_the_same_in_another_process():
     script = (
         "import zoo; from gxbench.execution.fingerprint import fingerprint; "
         "print(fingerprint({'a', 'b', 'c'}, [zoo.Predictor(zoo.build(name), zoo.random_graph()) "
-        "for name in ('gcn', 'gat', 'hand-written')]))"
+        "for name in ('gcn', 'gat', 'hand-written')], "
+        "zoo.pyg.Sequential('x, e', [(zoo.pyg.SimpleConv(), 'x, e -> x')])))"
     )
     runs = [
         subprocess.Popen(

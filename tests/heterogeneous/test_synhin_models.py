@@ -210,3 +210,12 @@ def test_fidelity_by_hand():
     first = (abs(0.9 - 0.75) + abs(0.25 - 0.1)) / 2
     assert fidelity(SumOfTags(), data, torch.tensor([True, True, True])) == pytest.approx(first / 3)
     assert fidelity(SumOfTags(), data, torch.tensor([True, False, False])) == pytest.approx(first)
+
+
+def test_hgts_fused_training_pass_has_the_values_and_gradients_of_its_plain_one(data):
+    model, results = Training(epochs=3).fit("hgt", data), []
+    for training in (True, False):
+        logits = model.train(training)(data.x_dict, data.edge_index_dict)
+        gradients = torch.autograd.grad(logits.sin().mean(), list(model.parameters()), materialize_grads=True)
+        results.append([logits, *gradients])
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)

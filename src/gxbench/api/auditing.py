@@ -19,6 +19,7 @@ from gxbench.core.settings import Settings, Whole
 from gxbench.core.task import Task
 from gxbench.core.threat import Budget, FlipRule, Threat, threat_named
 from gxbench.engine.devices import Device
+from gxbench.execution.cluster import ClusterError
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 from gxbench.randomisation.base import RandomisationTest
@@ -140,6 +141,8 @@ def _add_model_check(
     """Add the column `sanity`, and say how to read it."""
     try:
         table["sanity"] = model_check(bench, unfitted, test)
+    except ClusterError:
+        raise
     except InputError as error:
         # Such as a layer that cannot be re-initialised. The attack's results still stand.
         warnings.warn(f"the {test.name} test was left out: {error}", stacklevel=4)

@@ -40,7 +40,9 @@ class Graph:
         self.source = source[self.column]
         self.column_key = self.key(source, sink, relation)
         self.arc_key = self.column_key[self.column]
-        self._keys = Ragged(np.sort(self.arc_key), np.array([0, len(source)]))
+        # The keys with a row for each relation and u, so that a search stays within one node's edges.
+        keys, relations = np.sort(self.arc_key), 1 if schema is None else len(schema.relations)
+        self._keys = Ragged(keys, offsets(np.bincount(keys // num_nodes, minlength=relations * num_nodes)))
         self._walks = {0: np.zeros(num_nodes, np.int64), 1: self.degree}
 
     @classmethod
@@ -104,7 +106,7 @@ class Graph:
         return {"u": u, "v": v} | ({} if self.schema is None else {"relation": self.relation_of(keys)})
 
     def has(self, keys: np.ndarray) -> np.ndarray:
-        return self._keys.find(np.zeros_like(keys), keys) >= 0
+        return self._keys.find((keys // self.num_nodes).clip(0, len(self._keys) - 1), keys) >= 0
 
     def arcs_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """An `edge_index` of these edges, and each arc's key."""

@@ -39,6 +39,34 @@ def _find(values: np.ndarray, ptr: np.ndarray, rows: np.ndarray, wanted: np.ndar
     return found
 
 
+@kernel
+def _ranks(ptr: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """A stable merge sort of each row, with NaN last. Sorting all rows as one is several times slower."""
+    ranks, order, merged = np.empty(ptr[-1], np.int64), np.arange(ptr[-1]), np.empty(ptr[-1], np.int64)
+    for row in range(len(ptr) - 1):
+        first, stop, width = ptr[row], ptr[row + 1], 1
+        while width < stop - first:
+            for start in range(first, stop, 2 * width):
+                middle, end = min(start + width, stop), min(start + 2 * width, stop)
+                left, right = start, middle
+                for place in range(start, end):
+                    take_right = left == middle
+                    if left < middle and right < end:
+                        for key in range(len(keys)):
+                            mine, theirs = keys[key, order[left]], keys[key, order[right]]
+                            if mine != theirs and (mine == mine or theirs == theirs):
+                                take_right = theirs < mine or mine != mine
+                                break
+                    merged[place] = order[right if take_right else left]
+                    left, right = left + (not take_right), right + take_right
+            for place in range(first, stop):
+                order[place] = merged[place]
+            width *= 2
+        for place in range(first, stop):
+            ranks[order[place]] = place - first
+    return ranks
+
+
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Row `i` is `values[ptr[i]:ptr[i + 1]]`. An array that is "aligned" has one entry per value."""
@@ -128,9 +156,7 @@ class Ragged:
 
     def rank(self, *aligned: np.ndarray) -> np.ndarray:
         """Each value's place in its row, from 0, when sorted by the first array, then the second, ..."""
-        ranks = np.empty(len(self.values), np.int64)
-        ranks[np.lexsort((*reversed(aligned), self.owner))] = self.column
-        return ranks
+        return _ranks(self.ptr, np.array(aligned, np.float64))
 
 
 def distinct(values: np.ndarray, owner: np.ndarray, *, first: bool = False) -> np.ndarray:

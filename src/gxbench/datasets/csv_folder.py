@@ -14,6 +14,7 @@ from gxbench.datasets.validation import MASKS, MAX_ARCS, MAX_NODES
 FILE_NAMES = ("nodes.csv", "edges.csv")
 ENDS = ("source", "target")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_SHORT_INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,17}) )*+")
 _PADDED_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _DECIMAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?")
 _UNLABELLED = re.compile(r"(-1([.,]0*)?)?")
@@ -62,6 +63,11 @@ def _tidy(cells: pd.Series) -> list[str]:
 
 
 def _node_ids(table: Table, cells: pd.Series) -> np.ndarray:
+    # The usual column, of plain integers, is told in one go.
+    if cells.notna().all() and _SHORT_INTEGERS.fullmatch(joined := " ".join(cells.tolist()) + " "):
+        numbers = np.fromstring(joined, np.int64, sep=" ")
+        if len(numbers) == len(cells) and pd.Index(numbers).is_unique:
+            return numbers
     texts = _tidy(cells)
     if "" in texts:
         raise table.error(texts.index(""), "the id is empty")
@@ -75,7 +81,12 @@ def _node_ids(table: Table, cells: pd.Series) -> np.ndarray:
 
 
 def _labels(table: Table, cells: pd.Series) -> dict[str, np.ndarray]:
-    texts = _tidy(cells)
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    texts = _tidy(distinct)
+
+    def error(name: str, problem: str) -> InputError:
+        return table.error(int((codes == texts.index(name)).argmax()), problem)
+
     names = sorted(name for name in set(texts) if not _UNLABELLED.fullmatch(name))
     if not names:
         return {}
@@ -84,20 +95,16 @@ def _labels(table: Table, cells: pd.Series) -> dict[str, np.ndarray]:
         classes = {name: float(name.replace(",", ".")) for name in present}
         for name, number in classes.items():
             if number < 0 or not number.is_integer():
-                raise table.error(
-                    texts.index(name), f"label {name!r} is not a class: use 0, 1, 2, ... or text"
-                )
+                raise error(name, f"label {name!r} is not a class: use 0, 1, 2, ... or text")
         extra = {}
     else:
         spellings: dict[str, str] = {}
         for name in names:
             if (other := spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
-                raise table.error(
-                    texts.index(name), f"labels {name!r} and {other!r} look like one class spelt two ways"
-                )
+                raise error(name, f"labels {name!r} and {other!r} look like one class spelt two ways")
         classes = {name: number for number, name in enumerate(names)}
         extra = {"class_names": np.array(names, dtype=object)}
-    return {"y": np.array([classes.get(text, -1) for text in texts]), **extra}
+    return {"y": np.array([classes.get(text, -1) for text in texts])[codes], **extra}
 
 
 def _read_edges(table: Table, ids: pd.Index, directed: bool) -> dict[str, np.ndarray]:
@@ -116,12 +123,16 @@ def _read_edges(table: Table, ids: pd.Index, directed: bool) -> dict[str, np.nda
 
 
 def _node_rows(table: Table, cells: pd.Series, ids: pd.Index) -> np.ndarray:
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    if distinct.dtype != np.int64:
-        texts = _tidy(distinct)
+    if cells.dtype == np.int64:
+        codes, distinct = np.arange(len(cells)), pd.Index(cells)
+    else:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         integer_ids = isinstance(ids[:1].tolist()[0], int)
         distinct = pd.Index(
-            [int(text) if integer_ids and _PADDED_INTEGER.fullmatch(text) else text for text in texts],
+            [
+                int(text) if integer_ids and _PADDED_INTEGER.fullmatch(text) else text
+                for text in _tidy(distinct)
+            ],
             dtype=object,
         )
     rows = ids.get_indexer(distinct)[codes]

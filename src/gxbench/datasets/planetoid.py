@@ -1,6 +1,7 @@
 """Cora, CiteSeer and PubMed (Yang et al., 2016) from their raw files, equal to PyG's `Planetoid`."""
 
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from gxbench.core.errors import InputError
 from gxbench.core.files import atomic
+from gxbench.datasets.arrays import sorted_distinct
 from gxbench.datasets.pickles import Record, expecting, read_records
 
 NAMES = ("cora", "citeseer", "pubmed")
@@ -82,8 +84,15 @@ def _read_part(path: Path) -> np.ndarray:
 
 def _to_edge_index(neighbours: dict[int, Any]) -> np.ndarray:
     """Without loops or repeats, and sorted by head and then tail, which is PyG's order."""
-    arcs = sorted({(head, tail) for tail, heads in neighbours.items() for head in heads if head != tail})
-    return np.array(arcs, dtype=np.int64).T[::-1]
+    heads = np.fromiter(chain.from_iterable(neighbours.values()), np.int64)
+    tails = np.fromiter(neighbours, np.int64).repeat(np.fromiter(map(len, neighbours.values()), np.int64))
+    if (
+        min(heads.min(initial=0), tails.min(initial=0)) < 0
+        or max(heads.max(initial=0), tails.max(initial=0)) >> 31
+    ):
+        raise ValueError("a node number is out of range")
+    keys = sorted_distinct((heads << 31 | tails)[heads != tails])
+    return np.stack([keys & (2**31 - 1), keys >> 31])
 
 
 def _to_array(record: Record) -> np.ndarray:

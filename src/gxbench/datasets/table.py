@@ -39,7 +39,7 @@ class Table:
         """`numbers` as finite float32, `inferred` as pandas sees fit, and the rest as text (NaN if empty)."""
         dtypes: dict[str, type] = {name: object for name in self.columns if name not in inferred}
         numeric = dtypes | dict.fromkeys(numbers, np.float32)
-        mark = self._decimal_mark(self._parse(dtypes, rows=SAMPLE_ROWS)[numbers])
+        mark = self._decimal_mark(self._parse(dtypes, rows=SAMPLE_ROWS)[numbers]) if numbers else "."
         try:
             frame = self._parse(numeric, mark)
         except _NotANumberError:
@@ -122,7 +122,9 @@ class Table:
         # A nameless first column is the row index that pandas and R write.
         if any(frame[name].notna().any() for name in names[1:] if isinstance(name, int)):
             raise self._ragged_error("a column has no name")
-        return frame.dropna(how="all")[self.columns].reset_index(drop=True)
+        if frame[self.columns[0]].hasnans:
+            frame = frame.dropna(how="all").reset_index(drop=True)
+        return frame[self.columns]
 
     def _ragged_error(self, fallback: str) -> InputError:
         width = len(self._header)

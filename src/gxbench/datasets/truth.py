@@ -6,6 +6,8 @@ Throughout, `edge_index` [2, E] holds both directions, and `motif` [n] is 0 for 
 import numpy as np
 from scipy import sparse
 
+from gxbench.datasets.arrays import sorted_distinct
+
 
 def labels(edge_index: np.ndarray, motif: np.ndarray) -> np.ndarray:
     """[n]: the number of distinct motifs among each node and its neighbours, minus one."""
@@ -26,7 +28,8 @@ def ground_truth(edge_index: np.ndarray, motif: np.ndarray, depth: int = 2) -> d
         reach = reach @ closed
     true_nodes = reach.multiply(closed @ membership @ membership.T)
 
-    pairs = np.unique(edge_index[:, edge_index[0] < edge_index[1]].T, axis=0)
+    u, v = edge_index[:, edge_index[0] < edge_index[1]].astype(np.int64)
+    pairs = np.column_stack(np.divmod(sorted_distinct(u * nodes + v), nodes))
     incidence = _indicator(pairs.ravel(), np.arange(len(pairs)).repeat(2), (nodes, len(pairs)))
     true_ends = (true_nodes + sparse.eye_array(nodes, dtype=bool)).astype(np.int8) @ incidence
     target, edge = _sorted_entries(true_ends == 2).T

@@ -2,13 +2,15 @@
 
 import copy
 import inspect
+import secrets
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn import MessagePassing, Sequential
 
 from gxbench.core.errors import InputError
+from gxbench.core.seeds import seeded_globals
 
 
 def private_copy(model: nn.Module) -> nn.Module:
@@ -20,7 +22,13 @@ def private_copy(model: nn.Module) -> nn.Module:
         for value in vars(module).values()
         if isinstance(value, Tensor) and not value.is_leaf
     }
-    model = copy.deepcopy(model, kept).cpu().eval().requires_grad_(False)
+    # Copying PyG's Sequential compiles its forward under a name drawn from Python's global generator. A name
+    # that came up before, as under a fixed seed, gives another model's code. So copies of our copy skip that.
+    with seeded_globals(secrets.randbits(63)):
+        model = copy.deepcopy(model, kept).cpu().eval().requires_grad_(False)
+    for module in model.modules():
+        if isinstance(module, Sequential):
+            module._set_jittable_template = _do_nothing
     for layer in message_passing_layers(model):
         layer.explain = None
         layer._parameters.pop("_edge_mask", None)
@@ -30,6 +38,10 @@ def private_copy(model: nn.Module) -> nn.Module:
             for name in [name for name in vars(layer) if name.startswith("_cached_")]:
                 setattr(layer, name, None)
     return model
+
+
+def _do_nothing() -> None:
+    pass
 
 
 def message_passing_layers(model: nn.Module) -> list[MessagePassing]:

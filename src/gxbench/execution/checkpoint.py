@@ -1,6 +1,5 @@
 """Finished batches on disk, so that a run that was killed can go on from them."""
 
-import pickle
 import shutil
 import warnings
 import zipfile
@@ -31,7 +30,7 @@ class Checkpoint:
         """None if nothing can be kept, since a change to the job could go unnoticed."""
         try:
             return fingerprint(*job)
-        except (TypeError, ValueError, RuntimeError, pickle.PicklingError) as error:
+        except Exception as error:  # the user's objects refuse to give their state in many ways
             warnings.warn(
                 f"finished batches are not kept, as the job has no fingerprint: {error}", stacklevel=2
             )

@@ -79,17 +79,11 @@ def _code_parts(value: Any) -> tuple:
     if isinstance(value, FunctionType):
         cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
         code, namespace = value.__code__, value.__globals__
-        own = (
-            (code, vars(value), *_used_by(code, namespace)) if is_users(namespace) else (code.co_firstlineno,)
-        )
-        return (
-            namespace.get("__name__"),
-            code.co_qualname,
-            value.__defaults__,
-            value.__kwdefaults__,
-            cells,
-            own,
-        )
+        if is_users(namespace):
+            body = code, vars(value), *_used_by(code, namespace)
+        else:
+            body = namespace.get("__name__"), code.co_firstlineno
+        return code.co_qualname, value.__defaults__, value.__kwdefaults__, cells, body
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
     if isinstance(value, type):

@@ -41,8 +41,8 @@ class Training(Settings):
             raise InputError(f"unknown model {name!r}; choose from {', '.join(MODELS)}")
         with seeded_globals(derive(seed, "heterogeneous model")):
             if name == BASELINE:
-                return FeaturesOnly(schema)
-            return GRAPH_MODELS[name](schema, self.width, self.heads, self.layers)
+                return FeaturesOnly(schema).eval()
+            return GRAPH_MODELS[name](schema, self.width, self.heads, self.layers).eval()
 
     def fit(self, name: str, data: HeteroData, seed: int = 0) -> nn.Module:
         """The model at its best epoch, in evaluation mode."""
@@ -63,6 +63,7 @@ class Training(Settings):
         self, model: nn.Module, x_dict: Mapping[str, Tensor], data: HeteroData, labelled: str
     ) -> None:
         store = data[labelled]
+        model.train()
         _start_at_base_rates(model.get_submodule("classify"), store.y[store.train_mask])
         optimiser = torch.optim.Adam(model.parameters(), self.learning_rate, weight_decay=self.weight_decay)
         best_loss, best_epoch, best_state = math.inf, 0, model.state_dict()

@@ -5,6 +5,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.nn import GCN, MLP
+from tqdm import trange
 
 from gxbench.core.errors import InputError
 from gxbench.core.parallel import one_thread
@@ -47,7 +48,7 @@ class Training(Settings):
             model.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
         )
         with one_thread(), torch.enable_grad():
-            for _ in range(self.epochs):
+            for _ in trange(self.epochs, desc="training", unit="epoch", delay=2, leave=False):
                 optimiser.zero_grad()
                 nn.functional.cross_entropy(model(*inputs)[rows], data.y[rows]).backward()
                 optimiser.step()

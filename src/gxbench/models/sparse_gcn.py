@@ -32,16 +32,7 @@ class SparseGCN(nn.Module):
             self.sparse_x = _Matrix(rows, columns, self.x[rows, columns], (nodes, self.x.shape[1]))
 
     def forward(self) -> Tensor:
-        first, *others = self.convs
-        inputs = (
-            self.x @ first.lin.weight.T
-            if self.sparse_x is None
-            else _Product.apply(first.lin.weight.T, self.sparse_x)
-        )
-        output = _Product.apply(inputs, self.adjacency) + first.bias
-        for conv in others:
-            output = _Product.apply(output.relu_() @ conv.lin.weight.T, self.adjacency) + conv.bias
-        return output
+        return _Network.apply(self, *(each for conv in self.convs for each in (conv.lin.weight, conv.bias)))
 
 
 class _Matrix:
@@ -56,13 +47,35 @@ class _Matrix:
         self.transposed = by_row(columns.numpy(), rows.numpy(), (shape[1], shape[0]))
 
 
-class _Product(torch.autograd.Function):
+class _Network(torch.autograd.Function):
+    """All layers as one step, since on small graphs autograd's bookkeeping would cost more than they do."""
+
     @staticmethod
-    def forward(context: Any, dense: Tensor, matrix: _Matrix) -> Tensor:
-        context.matrix = matrix
-        return torch.from_numpy(matrix.upright @ dense.detach().numpy())
+    def forward(context: Any, gcn: SparseGCN, *parameters: Tensor) -> Tensor:
+        context.gcn, context.weights, context.inputs = gcn, parameters[::2], []
+        output = gcn.x
+        for weight, bias in zip(parameters[::2], parameters[1::2], strict=True):
+            context.inputs.append(output.relu_() if context.inputs else output)
+            sparse_x = gcn.sparse_x if output is gcn.x else None
+            transformed = output @ weight.T if sparse_x is None else _times(sparse_x.upright, weight.T)
+            output = _times(gcn.adjacency.upright, transformed).add_(bias)
+        return output
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.from_numpy(context.matrix.transposed @ gradient.numpy()), None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gcn, found = context.gcn, []
+        for weight, inputs in zip(reversed(context.weights), reversed(context.inputs), strict=True):
+            d_transformed = _times(gcn.adjacency.transposed, gradient)
+            sparse_x = gcn.sparse_x if inputs is gcn.x else None
+            d_weight = (
+                d_transformed.T @ inputs if sparse_x is None else _times(sparse_x.transposed, d_transformed).T
+            )
+            found += [gradient.sum(0), d_weight]
+            if inputs is not gcn.x:
+                gradient = torch.ops.aten.threshold_backward.default(d_transformed @ weight, inputs, 0)
+        return None, *reversed(found)
+
+
+def _times(matrix: sparse.csr_array, dense: Tensor) -> Tensor:
+    return torch.from_numpy(matrix @ dense.detach().numpy())

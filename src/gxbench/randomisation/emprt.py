@@ -39,10 +39,12 @@ class EnhancedMPRT(RandomisationTest):
     def score(self, cascade: Cascade, rows: np.ndarray) -> Measured:
         trained, *_, random = cascade.steps(self.order)
         status, by_step = self._measure(cascade, rows, [trained, random])
-        rise, output_rise = (
-            vectors.ratio(after - before, before)
-            for before, after in (by_step["value"], by_step["output_entropy"])
-        )
+        # A confident model's output entropy can be so near 0 that its rise is infinite, and a share of that is 0.
+        with np.errstate(over="ignore"):
+            rise, output_rise = (
+                vectors.ratio(after - before, before)
+                for before, after in (by_step["value"], by_step["output_entropy"])
+            )
         columns = {
             "score": rise,
             "collapsed": by_step["collapsed"][1].astype(float),

@@ -4,6 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from gxbench.core.jit import kernel
+
 
 def in_cluster_merge(
     cluster: np.ndarray, subgraph: np.ndarray, threshold: float, rng: np.random.Generator
@@ -19,24 +21,28 @@ def in_cluster_merge(
         members = members[np.argsort(subgraph[members], kind="stable")]
         opens_subgraph = np.diff(subgraph[members], prepend=-1) != 0
         merges, picks = rng.random(len(members)) >= threshold, rng.random(len(members))
-        pool: list[int] = []
-        partners = []
-        free = 0  # pool[:free] came before this subgraph, and is no partner of it yet
-        for node, opens, wants_partner, pick in zip(
-            members.tolist(), opens_subgraph.tolist(), merges.tolist(), picks.tolist(), strict=True
-        ):
-            if opens:
-                free = len(pool)
-            if wants_partner and free:
-                place = int(pick * free)
-                free -= 1
-                pool[place], pool[free] = pool[free], pool[place]
-                partners.append(pool[free])
-            else:
-                pool.append(node)
-                partners.append(node)
-        into[members] = partners
+        into[members] = _partners(members, opens_subgraph, merges, picks)
     return into
+
+
+@kernel
+def _partners(
+    members: np.ndarray, opens_subgraph: np.ndarray, merges: np.ndarray, picks: np.ndarray
+) -> np.ndarray:
+    partners, pool, size = members.copy(), np.empty_like(members), 0
+    free = 0  # pool[:free] came before this subgraph, and is no partner of it yet
+    for index in range(len(members)):
+        if opens_subgraph[index]:
+            free = size
+        if merges[index] and free:
+            place = int(picks[index] * free)
+            free -= 1
+            pool[place], pool[free] = pool[free], pool[place]
+            partners[index] = pool[free]
+        else:
+            pool[size] = members[index]
+            size += 1
+    return partners
 
 
 def out_cluster_merge(cluster: np.ndarray, threshold: float, rng: np.random.Generator) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from gxbench.heterogeneous.models.fused_attention import attended
 from gxbench.heterogeneous.models.network import (
     AttentionLayer,
     Joined,
@@ -40,25 +41,53 @@ class HGTLayer(AttentionLayer):
         self.prior.fill_(1)
         self.skip.fill_(1)
 
-    def forward(self, h: Mapping[str, Tensor], graph: Joined) -> dict[str, Tensor]:
-        query = self.query(h)
-        by_head = (-1, self.heads, self.channels)
+    def forward(self, h: Mapping[str, Tensor], graph: Joined, only: str | None = None) -> dict[str, Tensor]:
+        """The new `h` of every node type. In training, that of the type `only` may be all."""
+        some = next(iter(h.values()))
+        if self.training and not self.explain and some.dtype == torch.float32 and some.is_cpu:
+            gathered = {name: self._fused(h, graph, name) for name in ([only] if only else h)}
+        else:
+            gathered = graph.split(self._by_messages(h, graph))
+        update = self.out({name: nn.functional.gelu(rows.flatten(1)) for name, rows in gathered.items()})
+        gate = self.skip.sigmoid()
+        return {
+            name: torch.lerp(h[name], update[name], gate[self.schema.node_number(name)]) for name in update
+        }
+
+    def _by_messages(self, h: Mapping[str, Tensor], graph: Joined) -> Tensor:
+        """Through `propagate`, where masks and hooks take effect."""
+        query, by_head = self.query(h), (-1, self.heads, self.channels)
         scores = [self.prior.new_empty(0, self.heads)]
         values = [self.prior.new_empty(0, self.heads, self.channels)]
         for edge_type, (sources, destinations) in graph.edge_index_dict.items():
-            source, _, destination = edge_type
-            relation = self.schema.edge_types.index(edge_type)
-            scale = self.prior[relation, :, None, None] / self.channels**0.5
-            key = self._project(h[source], source, self.key, self.relation_key[relation] * scale)
-            value = self._project(h[source], source, self.value, self.relation_value[relation])
-            products = key.index_select(0, sources) * query[destination].index_select(0, destinations)
+            key, value = self._key_and_value(h, edge_type)
+            products = key.index_select(0, sources) * query[edge_type[2]].index_select(0, destinations)
             scores.append(products.view(by_head).sum(dim=2))
             values.append(value.index_select(0, sources).view(by_head))
-        alpha = softmax_by_destination(torch.cat(scores), graph)
-        gathered = self.attend(graph, alpha, torch.cat(values)).flatten(1)
-        update = self.out(graph.split(nn.functional.gelu(gathered)))
-        gate = self.skip.sigmoid()
-        return {name: torch.lerp(h[name], update[name], gate[self.schema.node_number(name)]) for name in h}
+        return self.attend(graph, softmax_by_destination(torch.cat(scores), graph), torch.cat(values))
+
+    def _fused(self, h: Mapping[str, Tensor], graph: Joined, node_type: str) -> Tensor:
+        query, by_head = self.query({node_type: h[node_type]})[node_type], (-1, self.heads, self.channels)
+        keys, values, arcs, first = [], [], [], 0
+        for edge_type, edges in graph.edge_index_dict.items():
+            if edge_type[2] == node_type:
+                key, value = self._key_and_value(h, edge_type)
+                keys.append(key)
+                values.append(value)
+                arcs.append(edges + edges.new_tensor([[first], [0]]))
+                first += len(key)
+        if not arcs:
+            return torch.zeros_like(query)
+        key, value = (parts[0] if len(parts) == 1 else torch.cat(parts) for parts in (keys, values))
+        return attended(*(rows.view(by_head) for rows in (query, key, value)), *torch.cat(arcs, 1))
+
+    def _key_and_value(self, h: Mapping[str, Tensor], edge_type: EdgeType) -> tuple[Tensor, Tensor]:
+        source, relation = edge_type[0], self.schema.edge_types.index(edge_type)
+        scale = self.prior[relation, :, None, None] / self.channels**0.5
+        return (
+            self._project(h[source], source, self.key, self.relation_key[relation] * scale),
+            self._project(h[source], source, self.value, self.relation_value[relation]),
+        )
 
     def _project(self, h: Tensor, node_type: str, by_type: TypedLinear, by_head: Tensor) -> Tensor:
         """The node type's map and then the relation's, multiplied out first so the nodes pass only once."""
@@ -83,5 +112,5 @@ class HGT(nn.Module):
         graph = Joined(x_dict, edge_index_dict)
         h = self.embed(x_dict)
         for layer in self.layers:
-            h = layer(h, graph)
+            h = layer(h, graph, self.schema.labelled if layer is self.layers[-1] else None)
         return self.classify(h[self.schema.labelled])
