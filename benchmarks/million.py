@@ -15,7 +15,7 @@ class Size(NamedTuple):
     hubs: int = 0
 
 
-SIZES = [Size(10_000), Size(100_000), Size(1_000_000), Size(1_000_000, 100, hubs=3)]
+SIZES = [Size(10_000), Size(100_000), Size(1_000_000), Size(1_000_000, 100, hubs=1)]
 
 
 def audit_row(size: Size, device: str) -> dict[str, str]:
@@ -29,7 +29,7 @@ def audit_row(size: Size, device: str) -> dict[str, str]:
     return {
         "Nodes": f"{size.nodes:,}",
         "Edges": f"{data.num_edges // 2:,}",
-        "Targets": f"{size.targets:,}" + (f", {size.hubs} of them hubs" if size.hubs else ""),
+        "Targets": f"{size.targets:,}" + (f", {size.hubs} of them a hub" if size.hubs else ""),
         "Time": f"{wall:.1f} s",
         "Per target": f"{1e3 * wall / size.targets:.1f} ms",
         "Peak memory": f"{peak / 1e9:.1f} GB",

@@ -175,6 +175,11 @@ def test_a_hub_and_its_neighbour_are_attacked():
     assert (report.targets.label_attacked == report.targets.label_clean).all()
 
 
+def test_subgraphx_refuses_a_scope_that_it_could_not_search():
+    with pytest.raises(gxbench.InputError, match="the limit is 5,000"):
+        gxbench.explain(build("gcn"), large(hub=20_000), 1, "subgraphx")
+
+
 def test_pgm_is_the_same_with_its_samples_in_parts(monkeypatch):
     call = build("gcn"), random_graph(), 3, pgm.PGMExplainer(samples=200, threshold=0.01)
     whole = gxbench.explain(*call)

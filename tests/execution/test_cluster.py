@@ -1,7 +1,9 @@
 """A Dask cluster of two processes on the loopback address."""
 
 import os
+import runpy
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -9,19 +11,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from ruamel.yaml import YAML
 from torch_geometric.nn import to_hetero
 from zoo import audit, build, random_graph, trained
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.cli import main
-from gxbench.execution import cluster as clusters
 from gxbench.heterogeneous.training import Training
 
 distributed = pytest.importorskip("distributed")
 
 USER_CODE = """
 import torch
+from ruamel.yaml import YAML
 from torch_geometric.nn import MessagePassing
 
 class Sum(MessagePassing):
@@ -91,13 +94,33 @@ def test_the_command_sends_code_that_the_workers_cannot_import(client, tmp_path,
     assert_same(*map(gxbench.AuditReport.load, ("here", "there")))
 
 
+def test_a_stage_gives_the_same_bytes_on_a_cluster(client, tmp_path, monkeypatch):
+    root, written = Path(__file__).resolve().parents[2], []
+    monkeypatch.chdir(tmp_path)
+    Path("stages").symlink_to(root / "stages")
+    for cluster, stages in (
+        (None, ("generate", "train", "fit", "attack")),
+        (client.scheduler.address, ("attack",)),
+    ):
+        changes = {"seeds": [0], "execution": {"workers": None, "cluster": cluster}}
+        YAML().dump(YAML(typ="safe").load(root / "params.yaml") | changes, Path("params.yaml"))
+        with distributed.get_task_stream(client) as tasks:
+            for stage in stages:
+                monkeypatch.setattr(sys, "argv", [f"stages/{stage}.py", "syn1"])
+                runpy.run_path(sys.argv[0], run_name="__main__")
+        written.append(Path("data/attacks/syn1.npz").read_bytes())
+    # Three attacks, and the model with its graph once.
+    assert sum(task["key"].startswith("Parcel") for task in tasks.data) == 4
+    assert written[0] == written[1]
+
+
 def test_a_workers_error_keeps_its_message(client):
     with pytest.raises(gxbench.InputError, match="one score per column"):
         audit(*trained("syn1"), lambda *_: torch.ones(1), "flip", targets=1, cluster=client)
 
 
 def test_a_worker_with_other_code_is_refused(client, monkeypatch):
-    monkeypatch.setattr(clusters, "source_digest", lambda: "other")
+    monkeypatch.setattr("gxbench.execution.parcel.source_digest", lambda: "other")
     with pytest.raises(gxbench.InputError, match="another version of gxbench"):
         audit(*trained("syn1"), targets=1, cluster=client)
 

@@ -19,6 +19,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.execution import fingerprint as fingerprints
 from gxbench.execution.checkpoint import Checkpoint
 from gxbench.execution.fingerprint import fingerprint
+from gxbench.explainers.pgexplainer import PGExplainer
 
 USER_CODE = """
 import torch
@@ -108,6 +109,12 @@ def test_it_follows_a_predictors_inputs_and_not_its_caches():
         predictor.varied(build("gcn", seed=1)),
     ]
     assert len({first, *map(fingerprint, others)}) == len(others) + 1
+
+
+def test_it_follows_what_an_explainer_has_learnt():
+    predictor = Predictor(build("gcn"), random_graph())
+    first, again, other = (fingerprint(PGExplainer(epochs=1).fit(predictor, seed)) for seed in (0, 0, 1))
+    assert first == again != other
 
 
 def test_values_that_look_alike_differ():

@@ -41,6 +41,8 @@ class Predictor:
     every tensor that goes in or comes out is on the CPU.
     """
 
+    travels_once = True  # to a cluster's workers
+
     def __init__(
         self,
         model: nn.Module,
@@ -93,7 +95,7 @@ class Predictor:
         """
         other = object.__new__(Predictor)
         vars(other).update({name: value for name, value in vars(self).items() if name not in _DERIVED})
-        other._recipe = Predictor.varied, (self, model, noise, labels, batches)
+        other._recipe, other.travels_once = (Predictor.varied, (self, model, noise, labels, batches)), False
         if model is not None:
             other.model = model.eval().requires_grad_(False)
         if noise is not None or batches is not None:

@@ -1,87 +1,87 @@
 """Batches on a Dask cluster."""
 
 import pickle
-import threading
 import warnings
+import weakref
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, nullcontext
+from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 from gxbench.core.errors import InputError
-from gxbench.core.parallel import one_thread
-from gxbench.execution.code import source_digest
-
-_GLOBAL_STATE = threading.Lock()
 
 
 class ClusterError(InputError):
     """A fault of the cluster, not of the model or the explainer."""
 
 
-class Parcel:
-    """A job as bytes, which Dask can copy and replace cheaply. Each worker opens it once."""
+class Cluster:
+    """`given` is a scheduler's address, or a Dask client or cluster."""
 
-    def __init__(self, payload: bytes, source: str) -> None:
-        self.payload, self.source = payload, source
-        self._job: Callable | None = None
+    def __init__(self, given: Any) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise ClusterError('cluster: Dask is missing; run pip install ".[cluster]" in a clone') from error
+        self._dask, self._given = distributed, given
+        self._sent: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()
 
-    def __reduce__(self) -> tuple:
-        return Parcel, (self.payload, self.source)
+    def map(
+        self, job: Callable, batches: Mapping[int, object], thread_safe: bool
+    ) -> Generator[tuple[int, Any]]:
+        """Each batch's number and result, as they finish. Dask repeats those of a worker that is lost."""
+        from gxbench.execution.parcel import run_batch
 
-    def __sizeof__(self) -> int:
-        return len(self.payload)
-
-    def run(self, batch: object, thread_safe: bool) -> Any:
-        if self.source != source_digest():
-            raise ClusterError(
-                "cluster: a worker has another version of gxbench; install the same one everywhere"
-            )
-        with one_thread():
-            # Setting up a model borrows the global random generator, as foreign explainers do.
-            with _GLOBAL_STATE:
-                job = self._job = self._job or pickle.loads(self.payload)
-            with nullcontext() if thread_safe else _GLOBAL_STATE:
-                return job(batch)
-
-
-def on_cluster(
-    cluster: Any, job: Callable, batches: Mapping[int, object], thread_safe: bool
-) -> Generator[tuple[int, Any]]:
-    """Each batch's number and result, as they finish. Dask repeats those of a worker that is lost."""
-    try:
-        import distributed
-
-        from gxbench.execution.packing import packed
-    except ImportError as error:
-        raise ClusterError('cluster: Dask is missing; run pip install ".[cluster]" in a clone') from error
-    try:
-        payload = packed(job)
-    except (TypeError, RuntimeError, pickle.PicklingError) as error:
-        raise ClusterError(f"cluster: the model, explainer or rule cannot be sent to it: {error}") from error
-    with ExitStack() as stack:
-        client = cluster
-        if not isinstance(cluster, distributed.Client):
-            try:
-                client = stack.enter_context(distributed.Client(cluster, set_as_default=False))
-            except (OSError, ValueError, TypeError) as error:
-                raise ClusterError(
-                    f"cluster: cannot reach a Dask scheduler at {cluster!r}: {error}"
-                ) from error
-        # Scattered data would die with its worker. A task's arguments stay with the scheduler.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            parcel = client.submit(Parcel, payload, source_digest(), pure=False)
-        futures = client.map(
-            Parcel.run, [parcel] * len(batches), list(batches.values()), thread_safe=thread_safe, pure=False
+        client, parcels = self._client, self._send(job)
+        # Dask would keep most batches on the worker that holds a large graph, so they are dealt out at first.
+        threads = sorted(
+            (thread, worker) for worker, count in client.nthreads().items() for thread in range(count)
         )
-        stack.callback(client.cancel, [*futures, parcel])
-        numbers = dict(zip(futures, batches, strict=True))
-        for future in distributed.as_completed(futures, loop=client.loop):
-            try:
+        places = cycle([{"workers": [worker], "allow_other_workers": True} for _, worker in threads] or [{}])
+        numbers = {
+            client.submit(run_batch, batch, thread_safe, *parcels, pure=False, **next(places)): number
+            for number, batch in batches.items()
+        }
+        try:
+            for future in self._dask.as_completed(numbers, loop=client.loop):
                 yield numbers[future], future.result()
-            except CancelledError as error:
-                raise ClusterError("cluster: the scheduler was lost, or it cancelled a batch") from error
-            except distributed.KilledWorker as error:
-                raise ClusterError(
-                    "cluster: one batch killed every worker that tried it; give them more memory"
-                ) from error
+        except CancelledError as error:
+            raise ClusterError("cluster: the scheduler was lost, or it cancelled a batch") from error
+        except self._dask.KilledWorker as error:
+            raise ClusterError(
+                "cluster: a batch killed every worker that tried it; give them more memory"
+            ) from error
+        finally:
+            for future in numbers:
+                future.release()
+
+    @cached_property
+    def _client(self) -> Any:
+        if isinstance(self._given, self._dask.Client):
+            return self._given
+        try:
+            client = self._dask.Client(self._given, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise ClusterError(
+                f"cluster: cannot reach a Dask scheduler at {self._given!r}: {error}"
+            ) from error
+        weakref.finalize(self, client.close)
+        return client
+
+    def _send(self, value: object) -> list:
+        """Futures of its parcel, and of the parcels of its parts that travel once."""
+        from gxbench.execution.parcel import Parcel, pack
+
+        try:
+            contents, parts = pack(value)
+        except (TypeError, RuntimeError, pickle.PicklingError) as error:
+            raise ClusterError(
+                f"cluster: the model, explainer or rule cannot be sent to it: {error}"
+            ) from error
+        for part in parts:
+            if part not in self._sent:
+                (self._sent[part],) = self._send(part)
+        # Scattered data would die with its worker. A task's arguments, however large, stay with the scheduler.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return [self._client.submit(Parcel, *contents, pure=False), *(self._sent[part] for part in parts)]

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from gxbench.core.errors import checked
 from gxbench.core.parallel import one_thread
 from gxbench.execution.checkpoint import Checkpoint, Tables
-from gxbench.execution.cluster import on_cluster
+from gxbench.execution.cluster import Cluster
 
 Batch = TypeVar("Batch")
 
@@ -28,13 +28,16 @@ class Executor:
     """No field changes a result, since the batches are fixed and each holds PyTorch to one thread."""
 
     workers: int | None = None  # threads; by default as many as PyTorch would use
-    cluster: Any = None  # a Dask scheduler's address, or a client or cluster object
+    cluster: Cluster | None = None
     checkpoint: Checkpoint | None = None
 
     @classmethod
     def of(cls, workers: int | None, cluster: Any, checkpoint: str | Path | None) -> "Executor":
-        folder = None if checkpoint is None else Checkpoint(Path(checkpoint).expanduser())
-        return cls(None if workers is None else checked("workers", PositiveInt, workers), cluster, folder)
+        return cls(
+            None if workers is None else checked("workers", PositiveInt, workers),
+            None if cluster is None else Cluster(cluster),
+            None if checkpoint is None else Checkpoint(Path(checkpoint).expanduser()),
+        )
 
     def map(
         self,
@@ -58,7 +61,7 @@ class Executor:
             one_thread() as threads,
             tqdm(desc=label, total=len(batches), initial=done, unit="batch", delay=2, leave=False) as bar,
             closing(
-                on_cluster(self.cluster, job, left, thread_safe)
+                self.cluster.map(job, left, thread_safe)
                 if self.cluster is not None and left
                 else _here(job, left, (self.workers or threads) if thread_safe or processes else 1, processes)
             ) as finished,

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
+from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged, offsets
@@ -17,6 +18,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.shapley import SubgraphShapley
 
+MAX_SCOPE_NODES = 5_000  # the search prunes one node a move, so its time grows with their square
 Subgraph = bytes  # one byte per scope node: 1 if it belongs
 
 
@@ -38,6 +40,11 @@ class SubgraphX(Explainer):
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         nodes = scopes.nodes
+        if (largest := nodes.sizes.max()) > MAX_SCOPE_NODES:
+            raise InputError(
+                f"subgraphx: a target's scope has {largest:,} nodes, and the limit is {MAX_SCOPE_NODES:,}; "
+                "leave out the targets next to hubs"
+            )
         shapley = SubgraphShapley(predictor, scopes, labels, self.samples, derive(seed, "shapley"))
         neighbours = Ragged.sets(scopes.ends.flatten(), scopes.ends[::-1].flatten(), len(nodes.values))
         tie_break = uniform(derive(seed, "pruning"), nodes.values)

@@ -25,7 +25,7 @@ class Execution(Settings):
 
 def stage_executor() -> Executor:
     block = read_block("execution", Execution)
-    return Executor(block.workers, block.cluster, unfinished())
+    return Executor.of(block.workers, block.cluster, unfinished().folder)
 
 
 def unfinished() -> Checkpoint:
