@@ -67,12 +67,12 @@ stages:
       - src/gxbench/execution
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
+      - src/gxbench/heterogeneous/graphlets.py
       - src/gxbench/heterogeneous/models
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
       - src/gxbench/pipeline/params.py
-      - src/gxbench/studies/synhin/graphlets.py
       - src/gxbench/studies/synhin/published.py
       - src/gxbench/studies/synhin/resemblance.py
       - src/gxbench/studies/synhin/study.py

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from torch_geometric.data import HeteroData
 
 from gxbench.core.errors import InputError
+from gxbench.heterogeneous import graphlets
 from gxbench.heterogeneous.extraction import extract
 from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.generator.presets import GRAPHLETS, PRESETS
+from gxbench.heterogeneous.graphlets import count_graphlets
 from gxbench.heterogeneous.reference import Reference, Relation, ks_distance
-from gxbench.studies.synhin import graphlets
-from gxbench.studies.synhin.graphlets import count_graphlets
 
 SHAPES = {
     "G9": [(0, 1), (1, 2), (2, 3), (3, 4)],

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from captum.attr import Saliency
 from scipy.stats import entropy, spearmanr
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import GAT, GraphSAGE, to_hetero
+from torch_geometric.utils import k_hop_subgraph
 
 import gxbench
 from gxbench.cli import main
@@ -272,3 +274,23 @@ def test_a_varied_cascade_equals_a_new_one(model, data, noise):
     )
     assert np.array_equal(shared, new)
     assert not np.array_equal(shared, before)
+
+
+def test_smprt_equals_a_loop_over_captum(model, data):
+    test, node = SmoothMPRT(samples=7), 5
+    cascade = Cascade(Predictor(model, data), [], 0)
+    noisy = [perturbed(cascade.predictor, "inputs", 0.1, derive(0, "noise", sample)).x for sample in range(7)]
+    in_scope = k_hop_subgraph(node, 2, data.edge_index)[3]
+    pair = data.edge_index[:, in_scope].sort(0).values.unique(dim=1, return_inverse=True)[1]
+
+    def explain(model, x):
+        saliency = Saliency(lambda weights: model(x, data.edge_index, weights[0])[[node]])
+        ones = torch.ones(1, data.num_edges, requires_grad=True)
+        return saliency.attribute(ones, int(cascade.predictor.clean_labels[node]), abs=False)[0, in_scope]
+
+    trained, *others = (
+        abs(np.bincount(pair, sum(explain(cascade.model(step).model, x) for x in noisy)))
+        for step in cascade.steps(test.order)
+    )
+    expected = np.mean([spearmanr(trained, other)[0] for other in others])
+    assert sanity(model, data, "grad", test, [node]).score[0] == pytest.approx(expected)

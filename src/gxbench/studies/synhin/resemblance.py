@@ -9,8 +9,8 @@ import pandas as pd
 from gxbench.heterogeneous.extraction import extract
 from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.generator.presets import GRAPHLETS, PRESETS
+from gxbench.heterogeneous.graphlets import count_graphlets
 from gxbench.heterogeneous.reference import ks_distance
-from gxbench.studies.synhin.graphlets import count_graphlets
 
 
 def resemblance(options: Mapping[str, Any], seeds: Sequence[int]) -> pd.DataFrame:
