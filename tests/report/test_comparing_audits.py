@@ -55,3 +55,8 @@ def test_names_stay_text_in_every_output(make_report, tmp_path):
     assert "$-$0.50 [" in latex and latex.isascii()
     assert r"| \<i\>x\|y " in markdown
     assert (tmp_path / "comparison.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_audit_that_was_saved_without_a_device_still_compares(make_report):
+    comparison = compare([make_report(cosine=0.5), make_report(settings={"device": "cpu"}, cosine=0.25)])
+    assert comparison.differences.query("metric == 'cosine'")["mean"].tolist() == [0.25]
