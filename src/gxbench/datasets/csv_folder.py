@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gxbench.core.errors import InputError
+from gxbench.datasets.arrays import sorted_distinct
 from gxbench.datasets.table import Table
 from gxbench.datasets.validation import MASKS, MAX_ARCS, MAX_NODES
 
@@ -64,7 +65,7 @@ def _tidy(cells: pd.Series) -> list[str]:
 
 def _node_ids(table: Table, cells: pd.Series) -> np.ndarray:
     # The usual column, of plain integers, is told in one go.
-    if cells.notna().all() and _SHORT_INTEGERS.fullmatch(joined := " ".join(cells.tolist()) + " "):
+    if _SHORT_INTEGERS.fullmatch(joined := " ".join(map(str, cells.tolist())) + " "):
         numbers = np.fromstring(joined, np.int64, sep=" ")
         if len(numbers) == len(cells) and pd.Index(numbers).is_unique:
             return numbers
@@ -154,6 +155,8 @@ def _rows_without_reverse(table: Table, edge_index: np.ndarray, weight: np.ndarr
     if not len(u):
         return u
     pair = np.minimum(u, v) * MAX_NODES + np.maximum(u, v)
+    if len(sorted_distinct(pair)) == len(pair):
+        return np.flatnonzero(u != v)
     order = np.argsort(pair, kind="stable") if weight is None else np.lexsort((weight, pair))
     differs = np.diff(pair[order]) != 0
     if weight is not None:

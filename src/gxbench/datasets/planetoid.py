@@ -1,6 +1,9 @@
 """Cora, CiteSeer and PubMed (Yang et al., 2016) from their raw files, equal to PyG's `Planetoid`."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -77,9 +80,22 @@ def read_planetoid(stem: Path) -> dict[str, np.ndarray]:
 def _read_part(path: Path) -> np.ndarray:
     if not path.is_file():
         raise InputError(f"{path}: this Planetoid file is missing")
-    with expecting("a Planetoid file", path), path.open("rb") as stream:
-        record = read_records(stream)
-        return _to_edge_index(record.items) if path.suffix == ".graph" else _to_array(record)
+    with expecting("a Planetoid file", path), path.open("rb") as stream, _without_collection():
+        if path.suffix == ".graph":
+            return _to_edge_index(read_records(stream).items)
+        return _to_array(read_records(stream))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A list for each node would set off the garbage collector again and again, over all of Python's objects."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _to_edge_index(neighbours: dict[int, Any]) -> np.ndarray:
