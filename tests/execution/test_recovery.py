@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -40,7 +41,9 @@ def finished(folder):
 
 
 def stop_after(command, folder, batches, how):
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL) as run:
+    # A background job passes on that it ignores Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL, preexec_fn=heed) as run:
         while len(finished(folder)) < batches:
             assert run.poll() is None
             time.sleep(0.002)
