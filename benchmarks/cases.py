@@ -18,6 +18,7 @@ from torch import nn
 from torch_geometric.data import Data, HeteroData
 
 import gxbench
+from gxbench.datasets.arrays import sorted_distinct
 from gxbench.datasets.npz import write_npz
 from gxbench.datasets.shapeggen import ShapeGGen
 from gxbench.models.classifier import Training
@@ -36,8 +37,8 @@ def random_graph(nodes: int, features: int = 32, classes: int = 4, hubs: int = 0
     random = np.random.default_rng(SEED)
     u = np.concatenate([random.integers(nodes, size=5 * nodes), np.arange(hubs).repeat(30_000)])
     v = random.integers(nodes, size=len(u))
-    keys = np.sort(np.minimum(u, v) * nodes + np.maximum(u, v))
-    pairs = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], nodes))
+    keys = sorted_distinct(np.minimum(u, v) * nodes + np.maximum(u, v))
+    pairs = np.stack(np.divmod(keys, nodes))
     pairs = pairs[:, pairs[0] != pairs[1]]
     x, y = random.standard_normal((nodes, features), np.float32), random.integers(classes, size=nodes)
     x[np.arange(nodes), y] += 2
