@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.engine import gcn_kernels
@@ -20,8 +21,8 @@ class GCNOccluder:
         cut, inputs, wired = gcn.wire(scopes.variants.flips, scopes.free, probes, scopes.nodes.sizes)
         gated = cut.nodes.column < scopes.nodes.sizes[cut.nodes.owner]
         scale = 1 / np.sqrt(cut.fixed_degree + 1, dtype=np.float32)
-        fill_input = (gcn.first_weight @ fill).numpy()
-        self.finish = gcn.finish
+        fill_input = (fill @ gcn.first_weight.T).numpy()
+        self.finish, self.nodes = gcn.finish, scopes.nodes
         self.layers: list[tuple] = []
         input_ptr = scopes.nodes.ptr
         for layer, (wiring, constant) in zip(gcn.layers, wired, strict=True):
@@ -31,12 +32,19 @@ class GCNOccluder:
             if self.layers:
                 source, slope = wiring.source_row, strength.repeat(len(layer.bias), 1)
             else:
-                # A gated source sends the fill, plus its gate times the rest; any other sends its own input.
                 is_gated, own = gated[arcs.values], inputs[wiring.source_row]
-                sent = np.where(is_gated[:, None], fill_input, own)
-                base += arcs.total(torch.from_numpy(strength * sent)).numpy()
-                slope = strength * (own - sent)
                 source = input_ptr[cut.nodes.owner[arcs.values]] + cut.nodes.column[arcs.values] * is_gated
+                if fill.dim() == 1:
+                    # A gated source sends the fill, plus its gate times the rest, so one number a sample is enough.
+                    sent = np.where(is_gated[:, None], fill_input, own)
+                    slope = strength * (own - sent)
+                else:
+                    sent = own * ~is_gated[:, None]
+                    slope = (strength * is_gated[:, None]).repeat(len(layer.bias), 1)
+                    self.own = np.zeros((len(scopes.hop), len(layer.bias)), np.float32)
+                    self.own[source[is_gated]] = own[is_gated]
+                    self.fills = np.ascontiguousarray(fill_input.T)
+                base += arcs.total(torch.from_numpy(strength * sent)).numpy()
             row_ptr = np.searchsorted(wiring.node, cut.nodes.ptr)
             onward = np.ascontiguousarray(layer.onward.T if len(layer.onward) else layer.onward)
             self.layers.append(
@@ -44,11 +52,16 @@ class GCNOccluder:
             )
             input_ptr = row_ptr
 
-    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
+    def __call__(self, owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
         samples = keep.shape[1]
         blocks = -(-samples // SAMPLES_PER_BLOCK)
-        inputs = np.zeros((len(keep), 1, blocks, SAMPLES_PER_BLOCK), np.float32)
-        inputs.reshape(len(keep), -1)[:, :samples] = keep
+        if drawn is None:
+            inputs = np.zeros((len(keep), 1, blocks, SAMPLES_PER_BLOCK), np.float32)
+            inputs.reshape(len(keep), -1)[:, :samples] = keep
+        else:
+            own = self.own[self.nodes.positions(owner).values]
+            inputs = np.empty((*own.shape, blocks, SAMPLES_PER_BLOCK), np.float32)
+            _choose(own, self.fills, keep, drawn, inputs.reshape(*own.shape, -1))
         for layer in self.layers:
             row_ptr, *_, onward = layer
             rows = (row_ptr[owner + 1] - row_ptr[owner]).sum()
@@ -56,3 +69,18 @@ class GCNOccluder:
             gcn_kernels.occluded(owner, *layer, packed(inputs), inputs.shape[1], blocks, packed(outputs))
             inputs = outputs
         return self.finish(torch.from_numpy(outputs).flatten(2)[..., :samples])
+
+
+@kernel
+def _choose(
+    own: np.ndarray, fills: np.ndarray, keep: np.ndarray, drawn: np.ndarray, inputs: np.ndarray
+) -> None:
+    """Fill `inputs` [nodes, width, padded samples] from `own` [nodes, width] and `fills` [width, fills]."""
+    samples = keep.shape[1]
+    for node in range(len(own)):
+        for k in range(len(fills)):
+            kept, row, fill = own[node, k], inputs[node, k], fills[k]
+            for sample in range(samples):
+                other = fill[np.uint32(drawn[node, sample])]
+                row[sample] = kept if keep[node, sample] else other
+            row[samples:] = 0

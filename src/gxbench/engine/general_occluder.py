@@ -10,6 +10,8 @@ from gxbench.engine.devices import batch_factor
 from gxbench.engine.general import UNION_SIZE, GeneralModel, GeneralProgram
 from gxbench.engine.private_model import run
 
+_KEPT = -1
+
 
 class GeneralOccluder:
     """An `Occluder` that lays the distinct samples of each group side by side."""
@@ -17,7 +19,7 @@ class GeneralOccluder:
     def __init__(self, general: GeneralModel, scopes: Scopes, probes: Ragged, fill: Tensor) -> None:
         self.general, self.scopes = general, scopes
         projection = general.features.projection
-        self.fill = (fill if projection is None else fill @ projection).to(general.device)
+        self.fills = torch.atleast_2d(fill if projection is None else fill @ projection).to(general.device)
         self.unions = []
         for index in range(len(scopes)):
             row = slice(index, index + 1)
@@ -26,24 +28,27 @@ class GeneralOccluder:
             )
             self.unions.append(program.union(*program.parts[0]))
 
-    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
-        groups = np.split(keep, np.cumsum(self.scopes.nodes.sizes[owner])[:-1])
+    def __call__(self, owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
+        choices = np.where(keep, _KEPT, 0 if drawn is None else drawn.astype(np.int64))
+        groups = np.split(choices, np.cumsum(self.scopes.nodes.sizes[owner])[:-1])
         return torch.cat([self._group(row, group) for row, group in zip(owner, groups, strict=True)])
 
-    def _group(self, row: int, keep: np.ndarray) -> Tensor:
+    def _group(self, row: int, choices: np.ndarray) -> Tensor:
         union, whole = self.unions[row], self.general.reach is None
         nodes, edge_index, device = len(union.x), union.arcs.edge_index, self.general.device
         # A crop starts with the scope's nodes.
-        places = self.scopes.nodes[row] if whole else np.arange(len(keep))
-        samples, inverse = torch.from_numpy(keep.T).unique(dim=0, return_inverse=True)
+        places = self.scopes.nodes[row] if whole else np.arange(len(choices))
+        samples, inverse = torch.from_numpy(choices.T).unique(dim=0, return_inverse=True)
         at_once = UNION_SIZE * batch_factor(device) // (nodes + edge_index.shape[1])
         outputs = []
-        for kept in samples.split(1 if whole else max(1, at_once)):
-            present = torch.ones(len(kept), nodes, 1, dtype=torch.bool)
-            present[:, places, 0] = kept
-            x = torch.where(present.to(device), union.x, self.fill)
-            tiled = (edge_index[:, None] + nodes * torch.arange(len(kept), device=device)[:, None]).flatten(1)
-            arguments = {name: torch.cat([values] * len(kept)) for name, values in union.arguments.items()}
+        for chosen in samples.split(1 if whole else max(1, at_once)):
+            choice = torch.full((len(chosen), nodes), _KEPT, device=device)
+            choice[:, places] = chosen.to(device)
+            x = torch.where((choice == _KEPT)[..., None], union.x, self.fills[choice])
+            tiled = (edge_index[:, None] + nodes * torch.arange(len(chosen), device=device)[:, None]).flatten(
+                1
+            )
+            arguments = {name: torch.cat([values] * len(chosen)) for name, values in union.arguments.items()}
             output = run(self.general.plain, x.flatten(0, 1), tiled, arguments)
-            outputs.append(output.view(len(kept), nodes, -1).index_select(1, union.probes))
+            outputs.append(output.view(len(chosen), nodes, -1).index_select(1, union.probes))
         return torch.cat(outputs).cpu()[inverse].permute(1, 2, 0)

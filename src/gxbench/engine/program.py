@@ -31,11 +31,12 @@ class Program(Protocol):
 class Occluder(Protocol):
     """The model on a fixed batch of scopes, with some of their nodes' features replaced by a fill."""
 
-    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
+    def __call__(self, owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
         """Evaluate groups of samples, group g on the scope `owner[g]`.
 
         Args:
             keep: bool [the nodes of each group's scope in turn, samples].
+            drawn: if the fill has several rows, which one a replaced node gets; shaped as `keep`.
 
         Returns:
             The output [the probes of each group in turn, columns, samples].

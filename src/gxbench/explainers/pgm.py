@@ -14,14 +14,15 @@ from gxbench.core.seeds import derive, uniform_streams
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 
-_NODES_AT_ONCE, _DRAWS_AT_ONCE = 256, 1 << 20
+_NODES_AT_ONCE, _DRAWS_AT_ONCE = 1024, 1 << 16
+_FILLS = 256  # random feature vectors to draw from, so that wide features pass the first weights only once
 
 
 class PGMExplainer(Explainer):
     """A node scores -log p of a chi-square test that its variable is independent of the target's.
 
-    Each sample sets each scope node's features to the graph's mean with probability 1/2. A node's variable says
-    whether that happened to it, and whether its probability of the target's class fell by over `threshold`.
+    Each sample gives each scope node random features of 0 and 1 with probability 1/2. A node's variable says
+    whether that happened to it, and whether the probability of its own prediction fell by over `threshold`.
     """
 
     stochastic = True
@@ -31,34 +32,43 @@ class PGMExplainer(Explainer):
     threshold: float = Field(default=0.1, ge=0, le=1)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        occlude = predictor.occluder(scopes, predictor.mean_features, probe_all=True)
+        task, features = predictor.task, predictor.features.stored
+        bits = np.random.default_rng(derive(seed, "fills")).integers(
+            2, size=(_FILLS, features.shape[1]), dtype=bool
+        )
+        occlude = predictor.occluder(scopes, torch.from_numpy(bits).to(features.dtype), probe_all=True)
         tests = []
         for rows in runs_within(scopes.nodes.sizes.tolist(), _NODES_AT_ONCE):
             owner, nodes = np.arange(len(scopes))[rows], scopes.nodes.take(rows)
-            targets = scopes.variants.targets[rows][nodes.owner]
-            classes, variables = labels[rows][torch.from_numpy(nodes.owner)], []
-            step = max(64, _DRAWS_AT_ONCE // len(targets))
+            targets, first = scopes.variants.targets[rows][nodes.owner], nodes.ptr[:-1]
+            variables, step = [], max(64, _DRAWS_AT_ONCE // len(targets))
             for start in range(0, self.samples + 1, step):
                 stop = min(start + step, self.samples + 1)
-                keep = uniform_streams(derive(seed, "pgm"), targets, nodes.values, start, stop) < 0.5
+                draws = uniform_streams(derive(seed, "pgm"), targets, nodes.values, start, stop)
+                keep = draws < 0.5
                 keep[:, 0] |= start == 0  # the first sample is the unperturbed graph
-                probability = predictor.task.probability(occlude(owner, keep), classes)
+                output = occlude(owner, keep, (2 * _FILLS * draws).astype(np.int32) % _FILLS)
                 if start == 0:
-                    unperturbed = probability[:, :1]
-                fell = (probability + self.threshold < unperturbed).numpy()
+                    classes = task.labels(output[..., 0], labels[rows][torch.from_numpy(nodes.owner)])
+                    classes[first] = labels[rows]
+                    unperturbed = task.probability(output[..., :1], classes)
+                fell = (task.probability(output, classes) + self.threshold < unperturbed).numpy()
                 variables.append(2 * keep.view(np.uint8) + fell)
-            tests.append(chi_square(np.hstack(variables)[:, 1:], nodes.ptr[nodes.owner]))
+            variable = np.hstack(variables)[:, 1:]
+            tests.append(chi_square(variable, variable[first], nodes.owner))
+            # Against itself the target would always win, so its perturbation is tested against its fall.
+            tests[-1][:, first] = chi_square(*np.divmod(variable[first], 2), np.arange(len(first)))
         return Explanations.of_nodes(scopes, surprise(*np.hstack(tests)))
 
 
 @kernel
-def chi_square(variables: np.ndarray, partner: np.ndarray) -> np.ndarray:
-    """Pearson's statistic and its degrees of freedom for each row of values 0 to 3 against the row `partner`."""
+def chi_square(variables: np.ndarray, others: np.ndarray, partner: np.ndarray) -> np.ndarray:
+    """Pearson's statistic and its degrees of freedom for each row of values 0 to 3 against `others[partner]`."""
     tests, samples = np.zeros((2, len(variables))), variables.shape[1]
     for row in range(len(variables)):
         table, mine, theirs = np.zeros((4, 4), np.int64), np.zeros(4), np.zeros(4)
         for sample in range(samples):
-            table[variables[row, sample], variables[partner[row], sample]] += 1
+            table[variables[row, sample], others[partner[row], sample]] += 1
         for i in range(4):
             for j in range(4):
                 mine[i] += table[i, j]
