@@ -26,7 +26,7 @@ from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.ig import IntegratedGradients as OurIG
 from gxbench.explainers.pgexplainer import PGExplainer
-from gxbench.explainers.pgm import chi_square, surprise
+from gxbench.explainers.pgm import PGMExplainer, chi_square, surprise
 from gxbench.explainers.smoothed import Smoothed
 from gxbench.explainers.subgraphx import SubgraphX
 from gxbench.runners.fidelity import fidelity
@@ -166,11 +166,68 @@ def test_pgm_scores_are_scipys_chi_square_p_values():
     random = np.random.default_rng(0)
     variables = random.integers(4, size=(3, 200), dtype=np.uint8)
     variables[1, :60], variables[2] = variables[0, :60], variables[2] % 2
-    found = surprise(*chi_square(variables, np.zeros(3, np.int64)))
+    found = surprise(*chi_square(variables, variables, np.zeros(3, np.int64)))
     tables = [stats.contingency.crosstab(row, variables[0]).count for row in variables]
     expected = [-np.log(stats.chi2_contingency(table, correction=False).pvalue) for table in tables]
     np.testing.assert_allclose(found, expected, rtol=1e-6)
     assert surprise(np.array([2400.0, 0]), np.array([9.0, 1])) == pytest.approx([1177.6, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["gcn", "gcn-3", "gat", "gcn-layernorm"])
+def test_occlusion_with_drawn_fills_equals_replacing_the_features(name):
+    model, data, random = build(name), random_graph(), np.random.default_rng(0)
+    predictor, owner = Predictor(model, data), np.array([1, 0, 1])
+    scopes = predictor.scopes(Variants.clean(np.array([3, 7])))
+    fills, sizes = torch.tensor(random.normal(size=(5, 4))).float(), scopes.nodes.sizes[owner]
+    keep, drawn = random.random((sizes.sum(), 70)) < 0.5, random.integers(5, size=(sizes.sum(), 70))
+    found, expected = predictor.occluder(scopes, fills, probe_all=True)(owner, keep, drawn), []
+    for row, places in zip(owner, np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1]), strict=True):
+        changed, nodes, replaced = data.clone(), scopes.nodes[row], ~keep[places, 66]
+        changed.x[nodes[replaced]] = fills[drawn[places, 66][replaced]]
+        expected.append(fresh_output(model, changed, [])[nodes])
+    torch.testing.assert_close(found[..., 66], torch.cat(expected), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("feature", [1.0, 0.1])
+@pytest.mark.parametrize("name", ["gcn", "sage"])
+def test_pgm_follows_the_weights_where_all_nodes_have_the_same_features(name, feature):
+    data, tables = random_graph(), []
+    data.x = torch.full_like(data.x, feature)
+    for seed in (0, 1):
+        model = build(name, seed=seed)
+        for parameter in model.parameters():
+            parameter.data *= 4
+        tables.append(
+            gxbench.explain_many(model, data, range(10), "pgm").set_index(["target", "u", "v"]).score
+        )
+    assert (tables[0] != tables[1].reindex(tables[0].index)).mean() > 0.7
+
+
+def test_pgm_does_not_put_the_targets_own_edges_first_by_rule():
+    # Only the far end of the path 0 - 1 - 2 has a say in the prediction at 0. Node 3 is a bystander.
+    data, model = graph_of([(0, 1), (1, 2), (0, 3)], features=2), Stack(GraphConv(2, 2), GraphConv(2, 2))
+    data.x = torch.tensor([[0.0, 0], [0, 0], [9, 0], [0, 0]])
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.zero_()
+        model.layers[0].lin_rel.weight[0, 0], model.layers[0].lin_rel.bias[0] = 1, -3
+        model.layers[1].lin_rel.weight[1, 0] = 1
+    table = gxbench.explain(model, data, 0, PGMExplainer())
+    assert (table.u[0], table.v[0]) == (1, 2)
+    assert table.attrs["node_scores"][0] < 10 < table.attrs["node_scores"][2]
+
+
+def test_pgexplainer_can_read_the_layers_concatenated():
+    model, data = build("gcn"), random_graph()
+    predictor = Predictor(model, data)
+    fitted = PGExplainer(layer=[0, 1], epochs=2).fit(predictor, 0)
+    scopes, labels = predictor.scopes(Variants.clean(np.array([4]))), predictor.clean_labels[[4]]
+    first = model.convs[0](data.x, data.edge_index)
+    z = torch.cat([first, model.convs[1](first.relu(), data.edge_index)], 1).detach()
+    expected = fitted.mlp(z[scopes.nodes.values], scopes)
+    np.testing.assert_allclose(fitted.explain(predictor, scopes, labels, 0).scores, expected, atol=1e-5)
+    relaxed = fitted.relax(predictor, scopes, labels)(torch.empty(0))[1]
+    np.testing.assert_allclose(relaxed, expected.sigmoid(), atol=1e-5)
 
 
 def one_neighbour_matters():

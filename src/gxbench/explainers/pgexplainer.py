@@ -1,21 +1,23 @@
 """PGExplainer: Luo et al., "Parameterized Explainer for Graph Neural Network", NeurIPS 2020."""
 
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Self
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, StrictInt
 from torch import Tensor
 
 from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
 from gxbench.core.parallel import one_thread, runs_within
+from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive
 from gxbench.engine.batching import MOST_ARCS
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.program import Activations
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
 from gxbench.explainers.common.mask_loss import mask_penalty
 from gxbench.explainers.common.pair_mlp import PairMLP
@@ -37,7 +39,8 @@ class PGExplainer(RelaxableExplainer):
     first_temperature: float = Field(default=5.0, gt=0)
     last_temperature: float = Field(default=2.0, gt=0)
     width: int = Field(default=64, ge=1, le=1024)
-    layer: int = -1  # the message-passing layer whose output is z
+    # The message-passing layer whose output is z, or several, whose outputs are concatenated.
+    layer: int | Annotated[tuple[StrictInt, ...], Field(strict=False, min_length=1)] = -1
     fit_nodes: int = Field(default=512, ge=1)
     batch_size: int = Field(default=16, ge=1)
 
@@ -91,7 +94,7 @@ class PGExplainer(RelaxableExplainer):
         return Explanations(scopes, self.mlp(self._embed(predictor, scopes), scopes).numpy())
 
     def relax(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> Relaxation:
-        program = predictor.compile(scopes.variants, scopes.free, scopes.nodes, layer=self.layer)
+        program = self._program(predictor, scopes, scopes.free)
         targets, mlp = torch.from_numpy(scopes.nodes.ptr[:-1]), self.mlp
 
         def relaxed(weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,7 +108,20 @@ class PGExplainer(RelaxableExplainer):
         return importance.logit(1e-15)
 
     def _embed(self, predictor: Predictor, scopes: Scopes) -> Tensor:
-        return predictor.compile(scopes.variants, probes=scopes.nodes, layer=self.layer)().embedding
+        return self._program(predictor, scopes, None)(None).embedding
+
+    def _program(
+        self, predictor: Predictor, scopes: Scopes, free: Ragged | None
+    ) -> Callable[[Tensor | None], Activations]:
+        """The output and z at the scopes' nodes, as a function of the weights of `free`."""
+        layers = self.layer if isinstance(self.layer, tuple) else (self.layer,)
+        programs = [predictor.compile(scopes.variants, free, scopes.nodes, layer=layer) for layer in layers]
+
+        def evaluate(weights: Tensor | None) -> Activations:
+            outputs, embeddings = zip(*(program(weights) for program in programs), strict=True)
+            return Activations(outputs[0], torch.cat(embeddings, 1))
+
+        return evaluate
 
     def _new_mlp(self, predictor: Predictor, seed: int) -> PairMLP:
         z = self._embed(predictor, predictor.scopes(Variants.clean(predictor.nodes[:1])))
