@@ -280,7 +280,7 @@ def test_edge_data_reaches_the_model_and_added_edges_get_the_fill(kind):
     assert not np.allclose(filled.targets.prob_attacked, report.targets.prob_attacked)
 
 
-def test_a_pyg_explainer_is_rebound_and_phenomenon_mode_is_refused():
+def test_a_pyg_explainer_is_rebound():
     model, data = build("gcn"), random_graph()
     algorithm = explain.CaptumExplainer("InputXGradient")
     for_another = explain.Explainer(build("gcn", seed=1), algorithm, "model", CONFIG, edge_mask_type="object")
@@ -289,9 +289,6 @@ def test_a_pyg_explainer_is_rebound_and_phenomenon_mode_is_refused():
     for row in gxbench.explain(model, data, 4, for_another).itertuples():
         columns = (torch.tensor([row.u, row.v]) == data.edge_index.sort(0).values.T).all(1)
         assert row.score == pytest.approx(masks[columns].mean().item(), abs=1e-6)
-    labels = explain.Explainer(model, explain.GNNExplainer(), "phenomenon", CONFIG, edge_mask_type="object")
-    with pytest.raises(InputError, match="phenomenon"):
-        gxbench.explain(model, data, 4, labels)
 
 
 def test_unlabelled_nodes_are_left_out_of_training_and_are_still_targets():

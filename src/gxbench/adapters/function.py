@@ -1,12 +1,14 @@
 """A plain function as an explainer."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 from pydantic import Field
 from torch import Tensor, nn
 
-from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer
+from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer, fresh_inputs
+from gxbench.engine.predictor import Predictor
 
 
 class FunctionExplainer(WholeGraphExplainer):
@@ -19,5 +21,11 @@ class FunctionExplainer(WholeGraphExplainer):
     def name(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
 
-    def score(self, model: nn.Module, x: Tensor, edge_index: Tensor, target: int, label: int) -> Scored:
-        return "nodes" if self.scores_nodes else "arcs", self.function(model, x, edge_index, target)
+    def fit(self, predictor: Predictor, seed: int) -> Self:
+        self.require_one_node_type(predictor)
+        return self
+
+    def score(self, predictor: Predictor, flips: np.ndarray, target: int, label: int) -> Scored:
+        return "nodes" if self.scores_nodes else "arcs", self.function(
+            *fresh_inputs(predictor, flips), target
+        )

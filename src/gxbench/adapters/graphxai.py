@@ -1,21 +1,24 @@
-"""A GraphXAI explainer as an explainer. GraphXAI is not on PyPI, so only its public methods are relied on."""
+"""A GraphXAI explainer as an explainer. GraphXAI is not on PyPI, so it is never imported."""
 
-import copy
 import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer, fresh_model
+from gxbench.adapters.classes import has_sides, show_as_classes
+from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer, fresh_inputs, rebound
 from gxbench.core.errors import InputError
 from gxbench.core.seeds import derive, seeded_globals
-from gxbench.core.task import Task
+from gxbench.engine.general import NO_FLIPS
 from gxbench.engine.predictor import Predictor
-from gxbench.engine.private_model import run
+
+# These return gradients of the loss, where a positive score speaks against the prediction.
+_OF_THE_LOSS = {"GradExplainer", "IntegratedGradExplainer"}
 
 
 class GraphXAIExplainer(WholeGraphExplainer):
@@ -25,52 +28,77 @@ class GraphXAIExplainer(WholeGraphExplainer):
     scores_nodes: bool = False  # use `node_imp` even if there is an `edge_imp`
     fit_nodes: int = Field(default=512, ge=1)
 
-    _fitted: tuple[Any, nn.Module, Task] | None = None
+    _fitted: tuple[Any, nn.Module] | None = None
 
     @property
     def name(self) -> str:
         return "GraphXAI" if self._fitted is None else f"GraphXAI {type(self._fitted[0]).__name__}"
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
-        edge_index, edge_data = predictor.edited()
-        model = fresh_model(predictor, edge_data)
+        self.require_one_node_type(predictor)
+        model, x, edge_index = fresh_inputs(predictor, NO_FLIPS)
+        show_as_classes(model, predictor, None)
         with seeded_globals(derive(seed, "graphxai")), torch.enable_grad():
             explainer = self.build(model)
+            if has_sides(predictor) and hasattr(explainer, "criterion"):
+                # On the classes that it is shown, this is the explained score's binary cross-entropy.
+                explainer.criterion = nn.functional.cross_entropy
             if hasattr(explainer, "train_explanation_model"):
-                sample = torch.randperm(len(predictor.x)) < self.fit_nodes
-                explainer.train_explanation_model(
-                    Data(predictor.x.clone(), edge_index, y=predictor.clean_labels.clone(), train_mask=sample)
+                sample, y = (
+                    torch.randperm(len(x)) < self.fit_nodes,
+                    predictor.task.column(predictor.clean_labels),
                 )
-        fitted = self.model_copy()
-        fitted._fitted = explainer, model, predictor.task
+                explainer.train_explanation_model(Data(x, edge_index, y=y.clone(), train_mask=sample))
+        fitted = self.model_copy(update={"signed": self.signed or bool(_names(explainer) & _OF_THE_LOSS)})
+        fitted._fitted = explainer, model
         return fitted
 
-    def score(self, model: nn.Module, x: Tensor, edge_index: Tensor, target: int, label: int) -> Scored:
+    def score(self, predictor: Predictor, flips: np.ndarray, target: int, label: int) -> Scored:
         if self._fitted is None:
             raise InputError("a GraphXAI explainer must be fitted before it explains")
-        fitted, fitted_model, task = self._fitted
-        kept = {
-            id(value): value.detach()
-            for value in vars(fitted).values()
-            if torch.is_tensor(value) and not value.is_leaf
-        }
-        rebound = dict(zip(map(id, fitted_model.modules()), model.modules(), strict=True))
-        method = copy.deepcopy(fitted, kept | rebound).get_explanation_node
-        predicted = task.labels(run(model, x, edge_index, {}).detach())
-        predicted[target] = label
-        # `y` always means every node's label. `label` means that or one class, so it is given only if required.
-        wanted = inspect.signature(method).parameters
-        labels = {"y": predicted} if "y" in wanted else {}
-        if "label" in wanted and wanted["label"].default is inspect.Parameter.empty:
-            labels["label"] = predicted
-        found = method(node_idx=target, x=x, edge_index=edge_index, **labels)
-        if found.edge_imp is not None and not self.scores_nodes:
-            return "arcs", _spread(
-                found.edge_imp, found.enc_subgraph.edge_mask.nonzero()[:, 0], edge_index.shape[1]
+        fitted, fitted_model = self._fitted
+        if (
+            "CAM" in _names(fitted)
+            and has_sides(predictor)
+            and not (predictor.task.multi_label and label % 2)
+        ):
+            raise InputError(
+                "GraphXAI's CAM needs a row of the last layer's weights that speaks for the prediction"
             )
+        model, x, edge_index = fresh_inputs(predictor, flips)
+        show_as_classes(model, predictor, label)
+        method = rebound(fitted, model, fitted_model).get_explanation_node
+        with torch.no_grad():
+            predicted = model(x, edge_index).argmax(1)
+        predicted[target] = predictor.task.column(torch.tensor(label))
+        labels = {"y": predicted, "label": predicted[[target]].as_subclass(_TargetsClass)}
+        wanted = inspect.signature(method).parameters
+        given = {name: value for name, value in labels.items() if name in wanted}
+        found = method(node_idx=target, x=x, edge_index=edge_index, **given)
+        sign = -1 if _names(fitted) & _OF_THE_LOSS else 1
+        if found.edge_imp is not None and not self.scores_nodes:
+            places = found.enc_subgraph.edge_mask.nonzero()[:, 0]
+            return "arcs", sign * _spread(found.edge_imp, places, edge_index.shape[1])
         if found.node_imp is None:
             raise InputError(f"{self.name} gave no node_imp or edge_imp to rank")
-        return "nodes", _spread(found.node_imp, found.enc_subgraph.nodes, len(x))
+        return "nodes", sign * _spread(found.node_imp, found.enc_subgraph.nodes, len(x))
+
+
+class _TargetsClass(Tensor):
+    """One class, which every index finds.
+
+    Most of GraphXAI reads `label` as the target's class. `GradExplainer` reads it as all nodes' classes, but looks
+    the target up by its place in the subgraph, and so would explain another node's.
+    """
+
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+    def __getitem__(self, index: Any) -> Tensor:
+        return self.as_subclass(Tensor)[0].expand(torch.as_tensor(index).shape).clone()
+
+
+def _names(explainer: Any) -> set[str]:
+    return {kind.__name__ for kind in type(explainer).__mro__}
 
 
 def _spread(scores: Tensor, places: Tensor, count: int) -> Tensor:

@@ -31,28 +31,29 @@ class WholeGraphExplainer(Explainer):
         return False
 
     @abstractmethod
-    def score(self, model: nn.Module, x: Tensor, edge_index: Tensor, target: int, label: int) -> Scored:
-        """One score per column of `edge_index`, or one per node."""
+    def score(self, predictor: Predictor, flips: np.ndarray, target: int, label: int) -> Scored:
+        """One score per column of the edited `edge_index`, or one per node. A positive one supports `label`."""
 
-    def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+    def require_one_node_type(self, predictor: Predictor) -> None:
         if predictor.graph.schema:
             raise InputError(
                 f"explainer {self.name} takes one x and one edge_index, so it cannot explain HeteroData"
             )
+
+    def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         scores, node_scores = np.zeros(len(scopes.edges.values)), None
         for row in np.flatnonzero(scopes.edges.sizes).tolist():
-            target = int(scopes.variants.targets[row])
-            edge_index, edge_data = predictor.edited(scopes.variants.flips[row])
+            target, flips = int(scopes.variants.targets[row]), scopes.variants.flips[row]
             with seeded_globals(derive(seed, "adapter", target)), torch.enable_grad():
-                arguments = fresh_model(predictor, edge_data), predictor.x.clone(), edge_index.clone()
-                unit, found = self.score(*arguments, target, int(labels[row]))
+                unit, found = self.score(predictor, flips, target, int(labels[row]))
             if unit == "nodes":
                 node_scores = np.zeros(len(scopes.hop)) if node_scores is None else node_scores
                 found = self._numbers(found, len(predictor.x), "node")
                 node_scores[scopes.nodes.ptr[row] : scopes.nodes.ptr[row + 1]] = found[scopes.nodes[row]]
             else:
-                found = self._numbers(found, edge_index.shape[1], "column of edge_index")
-                place = scopes.edges.find(np.full(len(found), row), predictor.graph.key(*edge_index.numpy()))
+                _, keys, _ = predictor.graph.edited(flips)
+                found = self._numbers(found, len(keys), "column of edge_index")
+                place = scopes.edges.find(np.full(len(found), row), keys)
                 np.add.at(scores, place[place >= 0], found[place >= 0])
         if node_scores is not None:
             return Explanations.of_nodes(scopes, node_scores, signed=self.signed)
@@ -73,11 +74,28 @@ class WholeGraphExplainer(Explainer):
         return numbers.reshape(count)
 
 
-def fresh_model(predictor: Predictor, edge_data: dict[str, Tensor]) -> nn.Module:
-    """A copy that is called as `model(x, edge_index)`, whatever edge data it reads."""
+def fresh_inputs(predictor: Predictor, flips: np.ndarray) -> tuple[nn.Module, Tensor, Tensor]:
+    """Copies of the model, x and the edited `edge_index`. The model takes just those two, whatever else it reads."""
+    edge_index, edge_data = predictor.edited(flips)
     model = copy.deepcopy(predictor.model).requires_grad_()
     if edge_data:
         model.register_forward_pre_hook(
             lambda _, args, kwargs: (args, (edge_data if len(args) <= 2 else {}) | kwargs), with_kwargs=True
         )
-    return model
+    return model, predictor.x.clone(), edge_index.clone()
+
+
+def rebound(explainer: Any, model: nn.Module, built_on: nn.Module | None = None) -> Any:
+    """A copy of a foreign explainer that holds `model`, and its layers where it held those of `built_on`."""
+    # deepcopy refuses activations that were kept from an earlier call.
+    memo: dict[int, Any] = {
+        id(value): value.detach()
+        for holder in (explainer, getattr(explainer, "algorithm", explainer))
+        for value in vars(holder).values()
+        if torch.is_tensor(value) and not value.is_leaf
+    }
+    if built_on is None:
+        memo[id(explainer.model)] = model
+    else:
+        memo.update(zip(map(id, built_on.modules()), model.modules(), strict=True))
+    return copy.deepcopy(explainer, memo)
