@@ -1,21 +1,27 @@
 """A fingerprint must change with anything that can change a result, and with nothing else."""
 
 import os
+import shutil
+import site
 import subprocess
 import sys
 import threading
+import venv
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+import torch_geometric
 from zoo import build, random_graph
 
+import gxbench
 from gxbench.commands._user_code import user_object
 from gxbench.core.graph import Variants
 from gxbench.core.task import Task
 from gxbench.engine.predictor import Predictor
+from gxbench.execution import code
 from gxbench.execution import fingerprint as fingerprints
 from gxbench.execution.checkpoint import Checkpoint
 from gxbench.execution.fingerprint import fingerprint
@@ -176,3 +182,31 @@ def test_clearing_spares_other_files(tmp_path):
     Checkpoint(tmp_path).once(draw)
     Checkpoint(tmp_path).clear()
     assert [file.name for file in tmp_path.iterdir()] == ["graph.npz"]
+
+
+def test_dependencies_that_a_pth_file_brings_have_a_fingerprint_which_follows_a_checkout(tmp_path):
+    venv.create(tmp_path / "env", symlinks=os.name == "posix")
+    checkout = shutil.copytree(torch_geometric.__path__[0], tmp_path / "checkout" / "torch_geometric")
+    folders = [checkout.parent, Path(gxbench.__file__).parents[1], *site.getsitepackages()]
+    (next(tmp_path.rglob("site-packages")) / "outside.pth").write_text("\n".join(map(str, folders)))
+    script = (
+        "import zoo; from gxbench.execution.fingerprint import fingerprint; "
+        "print(fingerprint(zoo.Predictor(zoo.build('gcn'), zoo.random_graph())))"
+    )
+
+    def found():
+        python = tmp_path / "env" / ("bin" if os.name == "posix" else "Scripts") / "python"
+        return subprocess.check_output([python, "-c", script], cwd=Path(__file__).parents[1])
+
+    first, again = found(), found()
+    (checkout / "added.py").write_text("a = 1")
+    assert first == again != found()
+
+
+def test_a_package_that_was_installed_beside_the_users_code_is_told_from_it(tmp_path, monkeypatch):
+    (tmp_path / "theirs-1.dist-info").mkdir()
+    (tmp_path / "theirs-1.dist-info" / "RECORD").write_text("theirs/__init__.py,,\n../../bin/tool,,\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    code._installed.cache_clear()
+    assert not code.is_users({"__file__": str(tmp_path / "theirs" / "__init__.py")})
+    assert code.is_users({"__file__": str(tmp_path / "mine.py")})

@@ -71,6 +71,8 @@ def _parts(value: Any) -> tuple:
         return tuple(sorted(value, key=repr))
     if isinstance(value, Inspector):
         return ()  # PyG's cache of a layer's source
+    if type(value).__module__ == "pybind11_builtins":
+        return ()  # the holder of a compiled function, whose name is hashed beside it
     return _code_parts(value) or _state(value)
 
 
