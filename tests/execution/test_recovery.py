@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
@@ -19,6 +20,7 @@ import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.cli import main
 from gxbench.execution.checkpoint import Checkpoint
+from gxbench.execution.executor import Executor
 
 ROOT = Path(__file__).resolve().parents[2]
 AUDIT = ["audit", "syn2", "--targets", "all", "--sanity", "mprt", "--workers", "1", "--out", "out"]
@@ -57,7 +59,7 @@ def contents(folder):
 
 @posix
 @pytest.mark.parametrize(("how", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
-def test_a_stopped_audit_goes_on_to_the_same_bytes(tmp_path, monkeypatch, computed, how, status):
+def test_a_stopped_audit_goes_on_to_the_same_bytes(tmp_path, monkeypatch, capsys, computed, how, status):
     monkeypatch.chdir(tmp_path)
     main(AUDIT)
     Path("out").rename("unbroken")
@@ -66,7 +68,9 @@ def test_a_stopped_audit_goes_on_to_the_same_bytes(tmp_path, monkeypatch, comput
     assert not Path("out").exists()
     done = finished(folder)
     computed.clear()
+    assert "Resumed" not in capsys.readouterr().err
     main(AUDIT)
+    assert capsys.readouterr().err.count("Resumed") == 1
     assert done < everything
     assert set(computed) == everything - done
     assert contents("out") == contents("unbroken")
@@ -141,3 +145,50 @@ def test_work_is_reused_only_for_the_same_audit(tmp_path, computed, change):
     for table in ("targets", "flips", "edges"):
         pd.testing.assert_frame_equal(getattr(again, table), getattr(first, table), check_exact=True)
         pd.testing.assert_frame_equal(getattr(changed, table), getattr(fresh, table), check_exact=True)
+
+
+def reads_a_file(model, x, edge_index, target):
+    if target == 80 and Path("stop").exists():
+        raise KeyboardInterrupt
+    return (float(Path("scale").read_text()) * x[edge_index, 0].sum(0)).sin()
+
+
+@pytest.mark.parametrize("scale", ["1", "5"])
+def test_batches_are_reused_only_while_a_file_that_the_explainer_reads_is_the_same(
+    tmp_path, monkeypatch, capsys, scale
+):
+    monkeypatch.chdir(tmp_path)
+    call = build("gcn"), random_graph(90, 200), reads_a_file, "flip", 1, "paper"
+    Path("scale").write_text("1")
+    Path("stop").touch()
+    with pytest.raises(KeyboardInterrupt):
+        gxbench.audit(*call, sanity=None, checkpoint="kept")
+    assert finished(Path("kept"))
+    Path("stop").unlink()
+    Path("scale").write_text(scale)
+    resumed = gxbench.audit(*call, sanity=None, checkpoint="kept")
+    said = capsys.readouterr().err
+    assert ("Resumed" in said, "afresh" in said) == (scale == "1", scale != "1")
+    pd.testing.assert_frame_equal(resumed.edges, gxbench.audit(*call, sanity=None).edges, check_exact=True)
+
+
+def test_a_change_that_shows_only_in_a_later_job_voids_the_earlier_ones_too(tmp_path, monkeypatch):
+    def first(batch):
+        return {"value": np.array([batch * int(os.environ["FACTOR"])])}
+
+    def second(batch):
+        return first(batch + 1)
+
+    def run():
+        executor = Executor.of(1, None, tmp_path)
+        return [
+            part["value"][0] for job in (first, second) for part in executor.map(job, [0, 1], job.__name__)
+        ]
+
+    monkeypatch.setattr("gxbench.execution.checkpoint.fingerprint", lambda job, _: job.__name__)
+    monkeypatch.setenv("FACTOR", "1")
+    assert run() == [0, 1, 1, 2]
+    monkeypatch.setenv("FACTOR", "2")
+    with pytest.raises(gxbench.InputError, match="run again"):
+        run()
+    assert run() == [0, 2, 2, 4]

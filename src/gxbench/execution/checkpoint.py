@@ -56,11 +56,8 @@ class Checkpoint:
         return None
 
     def write(self, key: str, tables: Tables) -> None:
-        arrays = {
-            name: _records(each) if isinstance(each, pd.DataFrame) else each for name, each in tables.items()
-        }
         with atomic(self.folder / f"{key}{_SUFFIX}") as draft:
-            np.savez(draft, **arrays)
+            np.savez(draft, **_arrays(tables))
 
     def clear(self) -> None:
         """Delete the results, and the folder if it holds nothing else."""
@@ -70,6 +67,22 @@ class Checkpoint:
             shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):
             self.folder.rmdir()
+
+
+def same_tables(first: Tables, second: Tables) -> bool:
+    """Whether both would be stored alike, bit for bit."""
+    stored = [
+        {name: (each.dtype, each.shape, each.tobytes()) for name, each in _arrays(tables).items()}
+        for tables in (first, second)
+    ]
+    return stored[0] == stored[1]
+
+
+def _arrays(tables: Tables) -> dict[str, Any]:
+    return {
+        name: _records(each) if isinstance(each, pd.DataFrame) else np.asarray(each)
+        for name, each in tables.items()
+    }
 
 
 def _records(table: pd.DataFrame) -> Any:

@@ -1,11 +1,12 @@
-"""Run a job on each batch: on this machine or on a cluster, and never twice if there is a checkpoint."""
+"""Run a job on each batch: on this machine or on a cluster, going on from a checkpoint that still holds."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing import get_context, parent_process
 from pathlib import Path
@@ -15,9 +16,9 @@ import torch
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from gxbench.core.errors import checked
+from gxbench.core.errors import InputError, checked
 from gxbench.core.parallel import one_thread
-from gxbench.execution.checkpoint import Checkpoint, Tables
+from gxbench.execution.checkpoint import Checkpoint, Tables, same_tables
 from gxbench.execution.cluster import Cluster
 
 Batch = TypeVar("Batch")
@@ -30,6 +31,7 @@ class Executor:
     workers: int | None = None  # threads; by default as many as PyTorch would use
     cluster: Cluster | None = None
     checkpoint: Checkpoint | None = None
+    _reused: list[str] = field(default_factory=list, init=False, compare=False)  # the jobs that were resumed
 
     @classmethod
     def of(cls, workers: int | None, cluster: Any, checkpoint: str | Path | None) -> "Executor":
@@ -52,30 +54,64 @@ class Executor:
 
         `processes` suit long jobs that hold the GIL. They import the main script again.
         """
+
+        def run(chosen: Mapping[int, Batch]) -> closing[Generator[tuple[int, Tables]]]:
+            if self.cluster is not None and chosen:
+                return closing(self.cluster.map(job, chosen, thread_safe))
+            workers = (self.workers or threads) if thread_safe or processes else 1
+            return closing(_here(job, chosen, workers, processes))
+
         checkpoint = self.checkpoint
         key = checkpoint and checkpoint.key(job, batches)
-        results = [checkpoint.read(f"{key}-{n}") if checkpoint and key else None for n in range(len(batches))]
-        left = {number: batch for number, batch in enumerate(batches) if results[number] is None}
-        done = len(batches) - len(left)
-        with (
-            one_thread() as threads,
-            tqdm(desc=label, total=len(batches), initial=done, unit="batch", delay=2, leave=False) as bar,
-            closing(
-                self.cluster.map(job, left, thread_safe)
-                if self.cluster is not None and left
-                else _here(job, left, (self.workers or threads) if thread_safe or processes else 1, processes)
-            ) as finished,
-        ):
-            for number, tables in finished:
-                if checkpoint and key:
-                    checkpoint.write(f"{key}-{number}", tables)
-                results[number] = tables
-                bar.update()
-        return results  # type: ignore[return-value]
+        stored = {n: checkpoint.read(f"{key}-{n}") for n in range(len(batches))} if checkpoint and key else {}
+        results = {number: tables for number, tables in stored.items() if tables is not None}
+        with one_thread() as threads:
+            if checkpoint and results:
+                # No fingerprint sees the files, variables and services that the user's code reads as it runs.
+                number = min(results)
+                with run({number: batches[number]}) as finished:
+                    again = dict(finished)
+                if same_tables(again[number], results[number]):
+                    self._say_resumed(checkpoint, label)
+                else:
+                    self._start_afresh(checkpoint, label)
+                    checkpoint.write(f"{key}-{number}", again[number])
+                    results = again
+            left = {number: batch for number, batch in enumerate(batches) if number not in results}
+            with (
+                tqdm(
+                    desc=label, total=len(batches), initial=len(results), unit="batch", delay=2, leave=False
+                ) as bar,
+                run(left) as finished,
+            ):
+                for number, tables in finished:
+                    if checkpoint and key:
+                        checkpoint.write(f"{key}-{number}", tables)
+                    results[number] = tables
+                    bar.update()
+        return [results[number] for number in range(len(batches))]
 
     def once(self, compute: Callable[[], Tables], *inputs: object) -> Tables:
-        """One piece of work, done here. `inputs` are what it reads without holding it."""
+        """One piece of work, done here and never checked. `inputs` are all that it reads without holding it."""
         return compute() if self.checkpoint is None else self.checkpoint.once(compute, *inputs)
+
+    def _say_resumed(self, checkpoint: Checkpoint, label: str) -> None:
+        if not self._reused:
+            _say(
+                f"Resumed from the finished batches in {checkpoint.folder}; one was computed again and agrees."
+            )
+        self._reused.append(label)
+
+    def _start_afresh(self, checkpoint: Checkpoint, label: str) -> None:
+        checkpoint.clear()
+        cause = f"a finished batch of {label} now gives another result, so all in {checkpoint.folder} were dropped"
+        if self._reused:
+            raise InputError(f"{cause}; run again, since those of {self._reused[0]} were already in use")
+        _say(f"Starting afresh: {cause}.")
+
+
+def _say(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
 
 
 def _here(
