@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from gxbench.report.folders import claimed
+
 
 def add_execution_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("execution", "Run a killed command again, and it goes on where it was.")
@@ -21,15 +23,16 @@ def execution_options(arguments: Namespace) -> dict[str, Any]:
 
 @contextmanager
 def resumable(arguments: Namespace) -> Iterator[None]:
-    """Refuse bad options before any work, and drop the finished batches once the output is written."""
+    """Refuse bad options and a busy folder before any work, and drop the finished batches after it."""
     from gxbench.engine.devices import usable_device
     from gxbench.execution.checkpoint import Checkpoint
     from gxbench.execution.executor import Executor
 
     usable_device(arguments.device)
     Executor.of(**execution_options(arguments))
-    yield
-    Checkpoint(_folder(arguments)).clear()
+    with claimed(arguments.out):
+        yield
+        Checkpoint(_folder(arguments)).clear()
 
 
 def _folder(arguments: Namespace) -> Path:

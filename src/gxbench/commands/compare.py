@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from gxbench.commands._attack_options import add_attack_arguments, attack_option
 from gxbench.commands._execution import resumable
 from gxbench.commands._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
 from gxbench.core.errors import InputError
-from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER
+from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER, claimed
 
 if TYPE_CHECKING:
     from gxbench.report.audit_report import AuditReport
@@ -42,8 +42,10 @@ def run(arguments: Namespace) -> None:
 
     COMPARISON_FOLDER.check(arguments.out)
     require_matplotlib()
-    with resumable(arguments) if arguments.explainer else nullcontext():
-        comparison = compare(_run_audits(arguments) if arguments.explainer else _saved_audits(arguments))
+    with resumable(arguments) if arguments.explainer else claimed(arguments.out), ExitStack() as claims:
+        comparison = compare(
+            _run_audits(arguments, claims) if arguments.explainer else _saved_audits(arguments)
+        )
         comparison.save(arguments.out)
     print(f"{comparison}\nMarkdown, LaTeX and PDF: {arguments.out}")
 
@@ -68,11 +70,13 @@ def _saved_audits(arguments: Namespace) -> list[str]:
     return arguments.sources
 
 
-def _run_audits(arguments: Namespace) -> dict[str, AuditReport]:
+def _run_audits(arguments: Namespace, claims: ExitStack) -> dict[str, AuditReport]:
     names = list(dict.fromkeys(arguments.explainer))
     if len(arguments.sources) > 1 or len(names) < 2:
         raise InputError("with --explainer, give one graph and two or more different explainers")
     folders = _audit_folders(arguments, names) if arguments.save_audits else {}
+    for folder in folders.values():
+        claims.enter_context(claimed(folder))
     explainers, options = {name: open_explainer(name) for name in names}, attack_options(arguments)
     arguments.graph = arguments.sources[0]
     inputs, reports = open_inputs(arguments), {}

@@ -1,14 +1,41 @@
-"""Output folders that are replaced whole, and only if they hold nothing but our own earlier output."""
+"""Output folders that are replaced whole, by one writer, and only if they hold our own output as we left it."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gxbench.core.errors import InputError
 from gxbench.core.files import DRAFT_PREFIX
+from gxbench.report import seals
+
+
+@contextmanager
+def claimed(folder: str | Path, *, again: bool = False) -> Iterator[None]:
+    """Keep every other writer from `folder`, until the end or until this process dies. `again` allows nesting."""
+    from filelock import FileLock, Timeout
+
+    path = Path(folder).expanduser().resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, is_singleton=True)
+    if lock.is_locked and again:
+        yield
+        return
+    busy = InputError(f"{folder}: another run is writing to it; wait for that, or name another folder")
+    if lock.is_locked:
+        raise busy
+    try:
+        lock.acquire()
+    except Timeout:
+        raise busy from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 class OutputFolder(NamedTuple):
@@ -34,17 +61,25 @@ class OutputFolder(NamedTuple):
                 f"{folder} holds {foreign[0]!r}, which is no part of a {self.signature}; "
                 "move it, or name a new or empty folder"
             )
+        if (path / self.files[0]).exists() and (edited := self._edited(path)):
+            raise InputError(
+                f"{folder}: {edited[0]} may have been edited since it was saved, and would be lost; "
+                "move or delete the folder, or name another"
+            )
         return path
 
     @contextmanager
     def replacing(self, folder: str | Path) -> Iterator[Path]:
         """Yield an empty draft folder, which takes the place of `folder` on success."""
         path = self.check(folder)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as scratch:
+        with (
+            claimed(folder, again=True),
+            tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as scratch,
+        ):
             draft, earlier = Path(scratch, "new"), Path(scratch, "earlier")
             draft.mkdir()
             yield draft
+            seals.seal(draft / self.files[0])
             self.check(folder)  # writing took time, in which the folder may have gained a file
             try:
                 if path.exists():
@@ -54,6 +89,14 @@ class OutputFolder(NamedTuple):
             finally:
                 if earlier.exists() and not path.exists():
                     earlier.rename(path)
+
+    def _edited(self, path: Path) -> list[str]:
+        if (edited := seals.edited(path / self.files[0])) is not None:
+            return edited
+        # Without a seal, only the digests of an audit's tables can vouch for a folder.
+        from gxbench.report.saved_tables import edited_tables
+
+        return edited_tables(path / self.files[0])
 
     def _foreign(self, path: Path) -> list[str]:
         signed = path / self.files[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from gxbench.core.errors import InputError
 
@@ -39,7 +39,9 @@ def save_table(table: pd.DataFrame, path: Path) -> Manifest:
 def load_table(path: Path, manifest: Manifest) -> pd.DataFrame:
     """Refuses other values than were saved: a spreadsheet rounds numbers, and turns the id 007 into 7."""
     kinds = dict(manifest.columns)
-    changed = f"{path} has changed since the audit was saved; restore it, or run the audit again"
+    changed = (
+        f"{path} has changed since the audit was saved; restore it, or run the audit into another folder"
+    )
     # Floats are read as text, since the CSV parser's own conversion may be off in the last digit.
     floats = {name: kind for name, kind in kinds.items() if kind.startswith("float")}
     try:
@@ -58,6 +60,27 @@ def load_table(path: Path, manifest: Manifest) -> pd.DataFrame:
     if _digest(table, kinds) != manifest.sha256:
         raise InputError(changed)
     return table
+
+
+def edited_tables(summary: Path) -> list[str]:
+    """The tables that differ from their manifests in `summary`, added columns included; itself if it has none."""
+    try:
+        manifests = _Summary.model_validate_json(summary.read_text("utf-8-sig", "replace")).tables
+    except ValidationError:
+        return [summary.name]
+    paths = {summary.parent / f"{name}.csv": manifest for name, manifest in manifests.items()}
+    return [path.name for path, manifest in paths.items() if path.exists() and not _as_saved(path, manifest)]
+
+
+class _Summary(BaseModel):
+    tables: dict[str, Manifest]
+
+
+def _as_saved(path: Path, manifest: Manifest) -> bool:
+    try:
+        return list(load_table(path, manifest)) == list(pd.read_csv(path, nrows=0))
+    except InputError:
+        return False
 
 
 def _escape(text: str) -> str:
