@@ -4,6 +4,7 @@ import zipfile
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import torch
 from cases import SEED, Case
 from timing import loop_seconds, seconds
@@ -70,6 +71,11 @@ def random_heterogeneous_graph(case: Case) -> float:
 
 def numpy_load(case: Case) -> float:
     return seconds(lambda: dict(np.load(case.file("npz"))))
+
+
+def pandas_read(kind: str, case: Case) -> float:
+    read = getattr(pd, f"read_{kind}")
+    return seconds(lambda: [read(file) for file in case.file(kind).iterdir()])
 
 
 def unzip(case: Case) -> float:

@@ -114,7 +114,7 @@ class Case:
         return random_graph(FILE_NODES * self.times, FILE_FEATURES)
 
     def file(self, kind: str) -> Path:
-        write = {"npz": _npz, "csv": _csv, "planetoid": _planetoid, "pth": _graphxai}[kind]
+        write = {"npz": _npz, "csv": _csv, "parquet": _parquet, "planetoid": _planetoid, "pth": _graphxai}[kind]
         return self._stored(f"file.{kind}", lambda path: write(self.file_graph, path))
 
     def _stored(self, name: str, write: Any) -> Path:
@@ -128,12 +128,22 @@ def _npz(data: Data, path: Path) -> None:
     write_npz({name: values.numpy() for name, values in data}, path)
 
 
+def _tables(data: Data) -> dict[str, pd.DataFrame]:
+    nodes = pd.DataFrame(data.x.numpy()).add_prefix("f").assign(label=data.y.numpy())
+    edges = pd.DataFrame(data.edge_index.numpy().T, columns=["source", "target"])
+    return {"nodes": nodes.reset_index(names="id"), "edges": edges[edges.source < edges.target]}
+
+
 def _csv(data: Data, folder: Path) -> None:
     folder.mkdir()
-    nodes = pd.DataFrame(data.x.numpy()).add_prefix("f").assign(label=data.y.numpy())
-    nodes.to_csv(folder / "nodes.csv", index_label="id", float_format="%.4f")
-    edges = pd.DataFrame(data.edge_index.numpy().T, columns=["source", "target"])
-    edges[edges.source < edges.target].to_csv(folder / "edges.csv", index=False)
+    for name, table in _tables(data).items():
+        table.to_csv(folder / f"{name}.csv", index=False, float_format="%.4f")
+
+
+def _parquet(data: Data, folder: Path) -> None:
+    folder.mkdir()
+    for name, table in _tables(data).items():
+        table.to_parquet(folder / f"{name}.parquet", index=False)
 
 
 def _planetoid(data: Data, folder: Path) -> None:

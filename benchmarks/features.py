@@ -143,7 +143,8 @@ FEATURES = [
     *(_attack(name, None, 3, every=4) for name in ("search", "worst-case")),
     *map(_test, ("mprt", "smprt", "emprt")),
     _reader(".npz", "npz", Rival("numpy.load", baselines.numpy_load, False)),
-    _reader("CSV", "csv", Rival("PyG's recipe", peers.pyg_csv)),
+    _reader("CSV", "csv", Rival("pandas", partial(baselines.pandas_read, "csv"), False)),
+    _reader("Parquet", "parquet", Rival("pandas", partial(baselines.pandas_read, "parquet"), False)),
     _reader(
         "Planetoid",
         "planetoid",

@@ -176,17 +176,3 @@ def pyg_hgt(epochs: int, case: Case) -> float:
 
     model = nn.ModuleList([embed, convs, classify])
     return seconds(lambda: _train(model, forward, store.y.float(), store.train_mask, epochs))
-
-
-def pyg_csv(case: Case) -> float:
-    """The way of PyG's tutorial on loading CSV files: pandas, and a dictionary from ids to rows."""
-    folder = case.file("csv")
-
-    def load() -> object:
-        nodes, edges = pd.read_csv(folder / "nodes.csv", index_col="id"), pd.read_csv(folder / "edges.csv")
-        row_of = {node: row for row, node in enumerate(nodes.index.unique())}
-        edge_index = torch.tensor([[row_of[node] for node in edges[end]] for end in ("source", "target")])
-        y = torch.tensor(nodes.pop("label").to_numpy())
-        return torch.tensor(nodes.to_numpy(np.float32)), y, to_undirected(edge_index)
-
-    return seconds(load)

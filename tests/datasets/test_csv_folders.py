@@ -46,6 +46,22 @@ SPELLINGS = {
     "title": lambda text: 'Export, "May; all\n\n' + text,
     "padding": lambda text: text.replace(",", " , "),
     "trailing delimiters": lambda text: text.replace("\n", ",\n"),
+    "saved twice with a row index": each_line(
+        lambda number, line: f"{number},{number},{line}" if number else f",Unnamed: 0,{line}"
+    ),
+    "R's row names": each_line(
+        lambda number, line: (f'"{number}",{line}' if number else line).replace(",", "\t")
+    ),
+    "NumPy's header": lambda text: "# " + text,
+    "comments": lambda text: "# Exported: today\n% by us\n" + text + "# the end\n",
+    "Excel's separator line": lambda text: "sep=;\n" + semicolons(text),
+    "bars": lambda text: text.replace(",", "|"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "Excel's Unicode text": lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "thousands": lambda text: text.replace("1200", '"1,200"'),
+    "other names": lambda text: text.replace("id,label", "Node ID,class").replace(
+        "source,target,weight", "from,to,edge_weight"
+    ),
     "row index": each_line(lambda number, line: f"{number or ''},{line}"),
 }
 
@@ -114,13 +130,30 @@ def test_parallel_edges_keep_their_weights(read):
         (
             NODES,
             "Title\n" + EDGES + "\n,,\n7,d,1\n",
-            "edges.csv, line 8: source '7' is not an id in nodes.csv",
+            "edges.csv, line 8: source '7' is not an id in Nodes.CSV",
         ),
         (NUMBERED, "source,target\n10,11\n", "line 2: target '11' is not an id"),
         (NUMBERED, "source,target\n10,\n", "line 2: target is empty"),
         (NODES, EDGES + "NA,007,3\n", "line 5: reverses line 2 with another weight"),
         (NODES, EDGES + "NA,d,\n", "line 5: column 'weight' is empty"),
-        (NODES, "from,to\n007,d\n", "no header that names 'source' and 'target'"),
+        (NODES, "source\n007\n", "an edge needs two columns"),
+        (NODES, "007,e\nd,d\n", "line 1: column 2 'e' is not an id"),
+        (NUMBERED, "4 5\n10 -3\n", "line 1: column 1 '4' is not an id"),
+        (
+            NODES,
+            "source,target,type\nd,d,Directed\nd,d,Mixed\n",
+            "line 3: type is 'Mixed', which is no direction",
+        ),
+        (NODES, "", "edges.csv: the file is empty"),
+        ("account,fraud,f\na,1,0.5\n", NO_EDGES, "--id COLUMN, --label COLUMN and --features"),
+        ("id,class,target\na,1,0\n", NO_EDGES, "could both be meant; name one with --label"),
+        ("id,x,y\na,1,5\nb,1,7\nc,2,9\n", NO_EDGES, "'y' may be the label or a coordinate"),
+        ("label,f\n0,0.5\n1,0.5\n1,0.5\n", "1,2\n", "rows may count from 0 or 1"),
+        ("id,f\na,$12\nb,$12\nc,$7\n", NO_EDGES, "line 2: '$12' in column 'f' is not a plain number"),
+        ("id,f\na,1\nb,2\nc,about 3\n", NO_EDGES, "line 4: 'about 3' in column 'f' is not a plain number"),
+        ("id,f\na,red\nb,Red\n", NO_EDGES, "look like one category spelt two ways"),
+        ("id,split\na,0\nb,2\n", NO_EDGES, "split must hold train, val or test, got '0'"),
+        ("id,train_mask\na,0\nb,2\n", NO_EDGES, "line 3: train_mask must hold true or false"),
         (NODES + "d,ham,1,1\n", EDGES, "line 6: duplicate id 'd', first on line 5"),
         (NODES + ",ham,1,1\n", EDGES, "line 6: the id is empty"),
         (NODES + "e,ham,1,NaN\n", EDGES, "line 6: 'NaN' in column 'score' is not a plain number"),
@@ -136,9 +169,8 @@ def test_parallel_edges_keep_their_weights(read):
         ("id;f\na;0,5\nb;0.5\n", NO_EDGES, "line 3: '0.5' in column 'f' does not use the decimal mark ','"),
         ("id,label,f\na,0.5,1\n", NO_EDGES, "line 2: label '0.5' is not a class"),
         ("id,f,F\na,1,1\n", NO_EDGES, "2 columns named 'f'"),
-        ("id,label\na,1\n", NO_EDGES, "no feature columns"),
         ("id,f\n", NO_EDGES, "no rows below the header"),
-        ("id,f\né,1\n".encode("cp1252"), NO_EDGES, "not UTF-8 text"),
+        (b"id,f\n\x81,1\n", NO_EDGES, "name its --encoding"),
     ],
 )
 def test_each_fault_gets_one_line(read, nodes, edges, message):

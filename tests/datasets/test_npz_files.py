@@ -27,9 +27,9 @@ def test_bytes_depend_on_the_arrays_alone(tmp_path):
 
 
 def test_a_users_file_keeps_ids_and_one_way_edges(tmp_path):
-    np.savez_compressed(tmp_path / "g.npz", **PAIR, node_ids=["a", "b"], y=[[1.0], [-1.0]], val_mask=[0, 1])
+    np.savez_compressed(tmp_path / "g.npz", **PAIR, node_ids=["a", "b"], y=[[2.0], [-1.0]], val_mask=[0, 1])
     data = load(tmp_path / "g.npz", directed=True)
-    assert (data.node_ids, data.y.tolist(), data.valid_mask.tolist()) == (["a", "b"], [1, -1], [False, True])
+    assert (data.node_ids, data.y.tolist(), data.valid_mask.tolist()) == (["a", "b"], [2, -1], [False, True])
     assert data.edge_index.tolist() == [[0], [1]] and data.directed is True
 
 
@@ -40,7 +40,7 @@ def test_a_users_file_keeps_ids_and_one_way_edges(tmp_path):
         ({"y": np.array([{}, {}])}, "not an .npz file of plain arrays"),
         ({"y": [0.5, 1]}, "y must hold whole numbers, got 0.5"),
         ({"y": [-2, 1]}, "labels must be 0 to .* got -2"),
-        ({"y": [[0, 1], [1, 0]]}, "one class number per node"),
+        ({"y": [[0, 2], [1, 0]]}, "one class number per node"),
         ({"x": [["a"], ["b"]]}, "x must hold numbers"),
         ({"train_mask": [0, 7]}, "train_mask must hold true or false, got 7"),
     ],

@@ -119,12 +119,12 @@ def test_pickles_that_would_run_code_are_refused(citeseer, tmp_path):
     for source in (tmp_path / "zipped.pth", citeseer):
         with pytest.raises(InputError, match=r"refused, because it would run '\w+\.mkdir'"):
             load(source)
-    with pytest.raises(InputError, match="not a ShapeGGen object"):
+    with pytest.raises(InputError, match="cannot be read without running code"):
         load(tmp_path / "plain.pth")
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_weights_file_is_not_taken_for_a_graph(tmp_path):
     torch.save({"weight": torch.ones(2)}, tmp_path / "model.pt")
-    with pytest.raises(InputError, match=r"not a ShapeGGen object.*it holds a dict"):
+    with pytest.raises(InputError, match=r"not a graph.*it holds a dict"):
         load(tmp_path / "model.pt")

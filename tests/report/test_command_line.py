@@ -135,8 +135,8 @@ def test_weights_that_are_no_state_dict_are_refused():
     model = GCN(2, 4, 2, 2)
     torch.save(model, "weights.pt")
     assert "pickled whole model" in refusal(f"audit graph {OWN_MODEL}")
-    torch.save({"model": model.state_dict()}, "weights.pt")
-    assert "lacks 'convs.0.bias' and 3 more; the model has no 'model'" in refusal(f"audit graph {OWN_MODEL}")
+    torch.save({"model": torch.ones(2)}, "weights.pt")
+    assert "lacks 'convs.0.bias' and 3 more" in refusal(f"audit graph {OWN_MODEL}")
 
 
 def test_bad_graphs_get_one_line(monkeypatch):

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gxbench.commands._execution import add_execution_arguments, execution_options
+from gxbench.commands._graph_options import add_graph_arguments, open_graph
 from gxbench.commands._user_code import user_object
 from gxbench.core.errors import InputError
 from gxbench.core.registry import method_names
 
 if TYPE_CHECKING:
     from torch import nn
-    from torch_geometric.data import Data
+    from torch_geometric.data import Data, HeteroData
+    from torch_geometric.data.storage import NodeStorage
 
     from gxbench.core.task import Task
     from gxbench.explainers.common.base import Explainer
@@ -25,7 +27,7 @@ EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for y
 
 class Inputs(NamedTuple):
     model: nn.Module
-    data: Data
+    data: Data | HeteroData
     targets: Targets
     predicted_class: int | None
     task: Task
@@ -38,18 +40,26 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True) -> None:
         parser.add_argument(
             "graph",
             metavar="GRAPH",
-            help="syn1 to syn7, cora, citeseer, pubmed, an .npz or .pth file, or a CSV or Planetoid folder",
+            help="syn1 to syn7, cora, citeseer, pubmed, a folder with tables of nodes and edges, "
+            "a list of edges, an .npz or .pt file, or a Planetoid folder",
         )
-    parser.add_argument("--directed", action="store_true", help="read each edge as one arc")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_graph_arguments(parser)
 
-    model = parser.add_argument_group("model", "Without --model, a 2-layer GCN is trained on the graph.")
+    model = parser.add_argument_group(
+        "model", "Without --model, a 2-layer GCN or HGT is trained on the graph."
+    )
     model.add_argument(
         "--model",
         metavar="FILE.py:FUNCTION",
         help="or module:function; it takes no argument or the graph, and returns the model",
     )
-    model.add_argument("--weights", type=Path, metavar="FILE", help="a state dict for that model")
+    model.add_argument(
+        "--weights", type=Path, metavar="FILE", help="a state dict or checkpoint for that model"
+    )
+    model.add_argument(
+        "--weights-prefix", metavar="PATH", help="where that file holds the model, such as state_dict.model"
+    )
     model.add_argument(
         "--output",
         choices=["logits", "log_probabilities", "probabilities"],
@@ -77,9 +87,10 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True) -> None:
 
 
 def open_inputs(arguments: Namespace) -> Inputs:
-    from gxbench.commands._models import default_model, match_precision, user_model
+    from gxbench.commands._default_model import default_model, target_nodes
+    from gxbench.commands._models import match_precision, user_model
+    from gxbench.commands._weights import load_weights
     from gxbench.core.task import Task
-    from gxbench.datasets.loading import load
     from gxbench.execution.executor import Executor
     from gxbench.runners.targets import NodeIds, Sample
 
@@ -87,17 +98,22 @@ def open_inputs(arguments: Namespace) -> Inputs:
         raise InputError(
             "--weights needs --model FILE.py:FUNCTION, which builds the model that they belong to"
         )
+    if arguments.weights_prefix is not None and not arguments.weights:
+        raise InputError("--weights-prefix needs --weights FILE")
     task = Task(output=arguments.output, threshold=arguments.threshold)
-    data = load(arguments.graph, directed=arguments.directed)
-    ids = NodeIds(data.get("node_ids"), len(data.x))
-    among = _mask(data, arguments.mask) if arguments.mask else None
+    data = open_graph(arguments)
+    nodes = target_nodes(data)
+    ids = NodeIds(data.get("node_ids") if nodes is data else None, len(nodes.x))
+    among = _mask(nodes, arguments.mask) if arguments.mask else None
     if arguments.ids:
         whole_numbers = ids.index.dtype.kind in "iu"
         among = [_number_or_text(text) if whole_numbers else text for text in arguments.ids]
-    predicted_class = _class_number(data, arguments.predicted_class)
+    predicted_class = _class_number(nodes, arguments.predicted_class)
 
     if arguments.model:
-        model = user_model(arguments.model, arguments.weights, data)
+        model = user_model(arguments.model, data)
+        if arguments.weights:
+            load_weights(model, arguments.weights, arguments.weights_prefix)
         match_precision(data, model)
     else:
         model = default_model(data, arguments.seed, Executor.of(**execution_options(arguments)))
@@ -123,14 +139,14 @@ def _number_or_text(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def _mask(data: Data, name: str) -> list:
-    masks = sorted(key for key, _ in data if key.endswith("_mask"))
+def _mask(data: Data | NodeStorage, name: str) -> list:
+    masks = sorted(key for key in data.to_dict() if key.endswith("_mask"))
     if name not in masks:
         raise InputError(f"--mask: the graph has no {name!r}; it has {', '.join(masks) or 'no masks'}")
     return data[name].tolist()
 
 
-def _class_number(data: Data, text: str | None) -> int | None:
+def _class_number(data: Data | NodeStorage, text: str | None) -> int | None:
     names = [str(name) for name in data.get("class_names", [])]
     if text is None:
         return None

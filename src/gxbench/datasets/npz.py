@@ -49,8 +49,9 @@ def read_npz(path: str | Path) -> dict[str, np.ndarray]:
 
 
 def check_unpacked_size(archive: zipfile.ZipFile) -> None:
-    size = sum(entry.file_size for entry in archive.infolist())
+    check_bytes(sum(entry.file_size for entry in archive.infolist()), archive.filename)
+
+
+def check_bytes(size: int, path: object) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{archive.filename}: unpacks to {size:,} bytes; the limit is {MAX_UNPACKED_BYTES:,}"
-        )
+        raise InputError(f"{path}: unpacks to {size:,} bytes or more; the limit is {MAX_UNPACKED_BYTES:,}")

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import IO, Any, Self
 from zipfile import BadZipFile
 
+import numpy as np
+
 from gxbench.core.errors import InputError
 
-# What graph files are made of. Any other name would be as harmless here, but its file is not a graph.
+# What Planetoid's files are made of. Any other name would be as harmless here, but its file is not a graph.
 _DATA_TYPES = re.compile(
     r"""
     (__builtin__|builtins)\.(dict|list|set|object) | collections\.(OrderedDict|defaultdict) | _codecs\.encode
     | numpy\.(ndarray|dtype|_?core\.multiarray\.(_reconstruct|scalar)) | scipy\.sparse\._?csr\.csr_matrix
-    | torch\.(\w+Storage|Size|_utils\._rebuild_tensor_v2)
-    | (torch_geometric\.data|networkx\.classes|graphxai)(\.\w+)*\.[A-Z]\w*
     """,
     re.VERBOSE,
 )
@@ -47,13 +47,23 @@ class _RecordUnpickler(pickle.Unpickler):
             raise pickle.UnpicklingError(f"refused, because it would run {f'{module}.{name}'!r}")
         return type(name, (Record,), {})
 
-    def persistent_load(self, reference: Any) -> Any:
-        return reference
-
 
 def read_records(stream: IO[bytes]) -> Any:
     """The pickle's content, with a `Record` named after its class in place of each object."""
     return _RecordUnpickler(stream, encoding="latin1").load()  # latin1 keeps Python 2's raw bytes
+
+
+def numpy_value(record: Record) -> np.ndarray:
+    """The array or scalar that the record stands for."""
+    if type(record).__name__ == "scalar":
+        (saved_dtype, content), shape, column_major = record.arguments, (), False
+    else:
+        _, shape, saved_dtype, column_major, content = record.state
+    if isinstance(content, list):
+        return np.array(content, object).reshape(shape)
+    dtype = np.dtype(saved_dtype.arguments[0]).newbyteorder(saved_dtype.state[1])
+    buffer = content.encode("latin1") if isinstance(content, str) else content
+    return np.frombuffer(buffer, dtype).reshape(shape, order="F" if column_major else "C")
 
 
 @contextmanager

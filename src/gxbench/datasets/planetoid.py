@@ -14,7 +14,7 @@ from scipy import sparse
 from gxbench.core.errors import InputError
 from gxbench.core.files import atomic
 from gxbench.datasets.arrays import sorted_distinct
-from gxbench.datasets.pickles import Record, expecting, read_records
+from gxbench.datasets.pickles import Record, expecting, numpy_value, read_records
 
 NAMES = ("cora", "citeseer", "pubmed")
 VALIDATION_NODES = 500
@@ -117,7 +117,4 @@ def _to_array(record: Record) -> np.ndarray:
         matrix = sparse.csr_array(pieces, shape=record.state["_shape"])
         matrix.check_format(full_check=True)
         return matrix.toarray()
-    _, shape, saved_dtype, column_major, content = record.state
-    dtype = np.dtype(saved_dtype.arguments[0]).newbyteorder(saved_dtype.state[1])
-    buffer = content.encode("latin1") if isinstance(content, str) else content
-    return np.frombuffer(buffer, dtype).reshape(shape, order="F" if column_major else "C")
+    return numpy_value(record)

@@ -5,6 +5,7 @@ import torch
 from torch_geometric.data import HeteroData
 
 from gxbench.core.errors import InputError
+from gxbench.datasets.typed_arrays import edge_index_of, node_counts
 from gxbench.heterogeneous.reference import (
     REVERSE_PREFIX,
     EdgeType,
@@ -25,26 +26,11 @@ def labelled_type(data: HeteroData) -> str:
     return found[0]
 
 
-def node_counts(data: HeteroData) -> dict[str, int]:
-    """By type: `num_nodes`, else the rows of `x` or `y`, else the largest id in an edge plus one."""
-    counts = dict.fromkeys(data.node_types, 0)
-    for edge_type in data.edge_types:
-        for name, ids in zip(edge_type[::2], _edge_index(data, edge_type), strict=True):
-            counts[name] = max(counts.get(name, 0), int(ids.max(initial=-1)) + 1)
-    for name, store in data.node_items():
-        sizes = [store.get("num_nodes"), *(len(store[key]) for key in ("x", "y") if key in store)]
-        stated = next((int(size) for size in sizes if size is not None), counts[name])
-        if counts[name] > stated:
-            raise InputError(f"an edge names {name} {counts[name] - 1}, but that type has {stated} nodes")
-        counts[name] = stated
-    return counts
-
-
 def distinct_relations(data: HeteroData) -> dict[EdgeType, np.ndarray]:
     """Each relation's distinct edges, [2, E]. Of two edge types that mirror each other, one is kept."""
     kept: dict[EdgeType, np.ndarray] = {}
     for edge_type in sorted(data.edge_types, key=lambda each: each[1].startswith(REVERSE_PREFIX)):
-        edges = _edge_index(data, edge_type)
+        edges = edge_index_of(data, edge_type)
         mirrored = _distinct(edges[::-1])
         opposite = (kept[other] for other in kept if other[::2] == edge_type[::-2])
         named_reverse = edge_type in map(reverse_of, kept)
@@ -87,14 +73,6 @@ def _label_space(labels: torch.Tensor, labelled: str) -> tuple[int, bool]:
     if classes < 2:
         raise InputError(f"{labelled}.y must hold at least 2 classes, but holds {classes}")
     return classes, multi_label
-
-
-def _edge_index(data: HeteroData, edge_type: EdgeType) -> np.ndarray:
-    edges = data[edge_type].get("edge_index")
-    is_table = isinstance(edges, torch.Tensor) and edges.ndim == 2 and len(edges) == 2
-    if not is_table or edges.is_floating_point() or (edges < 0).any():
-        raise InputError(f"{edge_type}: edge_index must be a [2, edges] tensor of integers from 0 up")
-    return edges.cpu().numpy().astype(np.int64, copy=False)
 
 
 def _distinct(edges: np.ndarray) -> np.ndarray:

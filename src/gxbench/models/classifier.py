@@ -42,8 +42,7 @@ class Training(Settings):
     def fit(self, model: nn.Module, data: Data, *inputs: Tensor | None) -> None:
         labelled = data.y >= 0
         rows = (labelled & data.train_mask if "train_mask" in data else labelled).nonzero()[:, 0]
-        if not len(rows):
-            raise InputError("the graph has no labelled training node, so a model cannot be trained on it")
+        check_classes(data.y[rows])
         optimiser = torch.optim.Adam(
             model.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
         )
@@ -52,6 +51,17 @@ class Training(Settings):
                 optimiser.zero_grad()
                 nn.functional.cross_entropy(model(*inputs)[rows], data.y[rows]).backward()
                 optimiser.step()
+
+
+def check_classes(training_labels: Tensor) -> None:
+    """A model that has seen one class predicts it whatever the graph, so there would be nothing to explain."""
+    if not len(training_labels):
+        raise InputError("the graph has no labelled training node, so a model cannot be trained on it")
+    if (training_labels == training_labels[0]).all():
+        raise InputError(
+            f"all {len(training_labels):,} labelled training nodes are of one class, and a model needs two or more; "
+            "check the labels (-1 means unlabelled) and the split"
+        )
 
 
 def accuracy(logits: Tensor, data: Data, mask: Tensor) -> float:
