@@ -114,7 +114,9 @@ class Case:
         return random_graph(FILE_NODES * self.times, FILE_FEATURES)
 
     def file(self, kind: str) -> Path:
-        write = {"npz": _npz, "csv": _csv, "parquet": _parquet, "planetoid": _planetoid, "pth": _graphxai}[kind]
+        write = {"npz": _npz, "csv": _csv, "parquet": _parquet, "planetoid": _planetoid, "pth": _graphxai}[
+            kind
+        ]
         return self._stored(f"file.{kind}", lambda path: write(self.file_graph, path))
 
     def _stored(self, name: str, write: Any) -> Path:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from captum.attr import GuidedBackprop, IntegratedGradients, LayerGradCam, Saliency
 from cases import Case
@@ -20,7 +19,7 @@ from torch_geometric.contrib.explain import PGMExplainer
 from torch_geometric.contrib.nn import PRBCDAttack
 from torch_geometric.nn import GCN, HGTConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
-from torch_geometric.utils import k_hop_subgraph, to_torch_csr_tensor, to_undirected
+from torch_geometric.utils import k_hop_subgraph, to_torch_csr_tensor
 
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgm

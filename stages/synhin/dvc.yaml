@@ -8,6 +8,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/engine/simd.py
       - src/gxbench/execution
+      - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models
@@ -36,6 +37,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/engine/simd.py
       - src/gxbench/execution
+      - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models
@@ -65,6 +67,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/engine/simd.py
       - src/gxbench/execution
+      - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/graphlets.py
@@ -113,6 +116,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/engine/simd.py
       - src/gxbench/execution
+      - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models

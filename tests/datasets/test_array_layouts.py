@@ -166,9 +166,9 @@ def test_a_saved_graph_keeps_its_attributes(reloaded, save):
     assert set(torch.serialization.get_safe_globals()) == trusted
 
 
-@pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16, torch.int64])
 def test_saved_features_keep_their_precision(reloaded, dtype):
-    data = graph(x=torch.full((3, 2), 1 / 3, dtype=dtype))
+    data = graph(x=torch.full((3, 2), 7 / 3, dtype=torch.float64).to(dtype))
     assert_same(reloaded(data), data)
 
 

@@ -189,6 +189,16 @@ def test_features_take_the_form_that_the_model_needs():
     assert matched(torch.nn.Sequential(embedding, GCN(1, 4, 2)), tokens)[0] == torch.float32
 
 
+def test_a_half_precision_model_on_a_float32_file():
+    ring("id,label,f", [0, 1] * 10)
+    data = gxbench.load("graph")
+    model = user_object("--model", "mine.py:half")(data)
+    torch.save(model.state_dict(), "half.pt")
+    rows = audited("graph --model mine.py:half --weights half.pt")
+    expected = model(data.x.half(), data.edge_index).detach().float().softmax(1).max(1).values
+    np.testing.assert_allclose(rows.prob_clean, expected[rows.target.tolist()], atol=2e-3)
+
+
 def test_the_label_option_and_the_message_that_names_it(capsys):
     ring("id,fraud,f", [-1] * 10 + [1] * 10)
     with pytest.raises(SystemExit, match=r"no labels.*--label COLUMN"):

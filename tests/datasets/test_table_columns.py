@@ -30,7 +30,9 @@ def test_usual_names(folder, id_name, label_name):
 
 @pytest.mark.parametrize("id_name", ["id", "paper_id"])
 def test_a_value_that_is_a_usual_name_makes_no_header(folder, id_name):
-    data = load(folder(**{"": range(3), id_name: range(3), "language": ["name", "en", "name"], "paid": "YNY"}))
+    data = load(
+        folder(**{"": range(3), id_name: range(3), "language": ["name", "en", "name"], "paid": "YNY"})
+    )
     assert data.x.tolist() == [[0, 1, 0, 1], [1, 0, 1, 0], [0, 1, 0, 1]]
 
 

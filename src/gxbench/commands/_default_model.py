@@ -58,7 +58,7 @@ def _keep_inputs(data: Data | HeteroData) -> None:
             if name not in (*inputs, *_ABOUT_THE_AUDIT) and not name.endswith("_mask"):
                 del store[name]
         if "x" in store:
-            store.x = store.x.float()
+            store.x = store.x.reshape(len(store.x), -1).float()
 
 
 def _train_gcn(data: Data, seed: int, executor: Executor) -> tuple[nn.Module, Tensor]:

@@ -44,7 +44,7 @@ def match_precision(data: Data | HeteroData, model: nn.Module) -> None:
 
 
 def _is_looked_up(x: Tensor, model: nn.Module) -> bool:
-    """Whether the model has a table of embeddings that x could index, and no layer as wide as x."""
+    """Whether the model has a table of embeddings, and x holds integers or whole numbers that no layer fits."""
     tables = [
         module.weight for module in model.modules() if isinstance(module, nn.Embedding | nn.EmbeddingBag)
     ]
@@ -53,6 +53,8 @@ def _is_looked_up(x: Tensor, model: nn.Module) -> bool:
         for each in model.parameters()
         if not nn.parameter.is_lazy(each) and each.dim() == 2 and not any(each is table for table in tables)
     ]
-    if not tables or any(matrix.shape[1] == x.shape[-1] for matrix in matrices):
+    if not tables or not x.is_floating_point():
+        return bool(tables)
+    if any(matrix.shape[1] == x[0].numel() for matrix in matrices):
         return False
     return bool((x == x.long()).all()) and bool((x >= 0).all())

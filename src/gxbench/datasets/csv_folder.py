@@ -79,7 +79,7 @@ def _find_files(path: Path) -> tuple[Path | None, Path]:
         return None, path
     folder = path.parent if given else path
     tables = sorted(filter(is_table, folder.iterdir()))
-    named = {file: role for file in tables if (role := _role(file))}
+    named = {file: found for file in tables if (found := _role(file))}
     if given:
         role, prefix = named.get(path) or ("", "")
         named = {

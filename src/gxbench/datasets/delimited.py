@@ -53,12 +53,12 @@ class Delimited:
             raise too_many_rows(path, max_rows)
         self._text, self.encoding = decode(content, path, encoding, beside)
         if "\0" in self._text:
-            line = self._text.count("\n", 0, self._text.index("\0")) + 1
-            raise InputError(f"{path}, line {line}: a NUL character; remove it, or name the --encoding")
+            number = self._text.count("\n", 0, self._text.index("\0")) + 1
+            raise InputError(f"{path}, line {number}: a NUL character; remove it, or name the --encoding")
         if _ATTRIBUTES.search(self._text.partition("\n")[0]):
             self._text = _ATTRIBUTES.sub(lambda found: found[1] + found[2] if found[2] else "", self._text)
 
-        lines, comment = {}, None
+        lines, comment = dict[int, str](), None
         for number, match in enumerate(re.finditer(r".*\n?", self._text), start=1):
             line = match[0].strip("\n")
             if line.startswith(("#", "%")) and not lines and not is_id(re.split(r"[,;|\s]", line)[0]):
@@ -182,6 +182,8 @@ def _separator(lines: list[str], signs: Sequence[set[str]]) -> str:
         return any(names <= keys for keys in cells for names in signs)
 
     marks = ",;\t|" + " " * all(" " in line for line in sample)  # a lone column may hold spaces
-    marks = "".join(filter(sets_off_names, marks)) or "\t" * all("\t" in line for line in sample or [""]) or marks
+    marks = (
+        "".join(filter(sets_off_names, marks)) or "\t" * all("\t" in line for line in sample or [""]) or marks
+    )
     dialect = Detector().detect("".join(sample), delimiters=list(marks)) if sample else None
     return (dialect and dialect.delimiter) or marks[0]

@@ -76,7 +76,7 @@ def _kind(table: Table, name: str) -> str:
         return "other"
     counts = dict(zip(texts.distinct, np.bincount(texts.codes).tolist(), strict=True))
     if 2 * sum(counts[text] for text in filled if _LIKE_A_NUMBER.fullmatch(text)) >= sum(
-        map(counts.get, filled)
+        counts[text] for text in filled
     ):
         return "numbers"
     return "other" if len(texts.distinct) == 1 or are_names(texts) else "categories"

@@ -59,7 +59,9 @@ def read_arrays(
     data = to_data(classes | graph | chosen)
     if multi_label is not None:
         data.y, classes = torch.tensor(multi_label, dtype=torch.float32), {"y": multi_label}
-    others = {name: torch.tensor(graph[name]) for name in (*_NODE_DATA, *_EDGE_DATA) if name in graph}
+    others: dict[str, object] = {
+        name: torch.tensor(graph[name]) for name in (*_NODE_DATA, *_EDGE_DATA) if name in graph
+    }
     used = {*sources.values(), *features, *masks.values(), "num_edges_list"}
     others |= {name: value for name, value in (kept or {}).items() if name not in {*used, *data.keys()}}
     data.update(others)

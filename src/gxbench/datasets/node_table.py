@@ -39,7 +39,9 @@ class Nodes(NamedTuple):
 
 def open_node_table(path: Path, max_rows: int, options: Options) -> Table:
     given = {key(name) for name in (options.id, options.label, *(options.categorical or ())) if name}
-    signs = [{key(options.id)}] if options.id else [{name} for group in (*IDS, *LABELS) for name in group - {"y"}]
+    signs = (
+        [{key(options.id)}] if options.id else [{name} for group in (*IDS, *LABELS) for name in group - {"y"}]
+    )
     file = Delimited(path, max_rows, signs, options.encoding)
     if not (header := file.header):
         file.drop_titles()

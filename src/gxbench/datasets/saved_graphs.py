@@ -42,7 +42,7 @@ def read_saved_graph(path: Path, options: Options) -> Reading:
         kept = {name: value for name, value in attributes.items() if name != "num_nodes"}
         data, notes = read_arrays(path, arrays, options, kept)
         if isinstance(x := attributes.get("x"), Tensor) and not options.features:
-            data.x = x.view(data.x.shape).contiguous() if x.is_floating_point() else data.x
+            data.x = x.contiguous()  # in the type and shape that its model takes
         masks = {name: value for name, value in data if name.endswith("_mask") and torch.is_tensor(value)}
         if several := {name: mask for name, mask in masks.items() if mask.dim() == 2}:
             data.update(choose_split(several, len(data.x), options.split)[0])

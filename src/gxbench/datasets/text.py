@@ -37,7 +37,9 @@ def unpack(path: Path, max_lines: int) -> bytes | None:
 def decode(content: bytes, path: Path, encoding: str | None, beside: str = "utf_8") -> tuple[str, str]:
     """The text with plain line ends, and its encoding. `beside` is that of the graph's other file."""
     if encoding is None:
-        pages = _OTHER_SCRIPTS if not content.isascii() and re.search(rb"[\x80-\xff]{4}", content) else _WESTERN
+        pages = (
+            _OTHER_SCRIPTS if not content.isascii() and re.search(rb"[\x80-\xff]{4}", content) else _WESTERN
+        )
         candidates = _UNICODE + (pages if beside.startswith("utf") else [beside])
         matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
         names = [name for match in matches for name in match.could_be_from_charset]
