@@ -169,7 +169,9 @@ def test_a_saved_graph_keeps_its_attributes(reloaded, save):
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16, torch.int64])
 def test_saved_features_keep_their_precision(reloaded, dtype):
     data = graph(x=torch.full((3, 2), 7 / 3, dtype=torch.float64).to(dtype))
+    data.update({"edge_weight": data.x[0].clone(), "edge_attr": data.x[:2].clone()})
     assert_same(reloaded(data), data)
+    assert "edge_weight" not in reloaded(data, edge_weight="none")
 
 
 @pytest.mark.filterwarnings("ignore")  # that sparse tensors are in beta

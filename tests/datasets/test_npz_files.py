@@ -41,6 +41,8 @@ def test_a_users_file_keeps_ids_and_one_way_edges(tmp_path):
         ({"y": [0.5, 1]}, "y must hold whole numbers, got 0.5"),
         ({"y": [-2, 1]}, "labels must be 0 to .* got -2"),
         ({"y": [[0, 2], [1, 0]]}, "one class number per node"),
+        ({"edge_weight": [[1, 2]]}, "one number per edge"),
+        ({"edge_index": [[0], [np.nan]]}, "must hold node numbers"),
         ({"x": [["a"], ["b"]]}, "x must hold numbers"),
         ({"train_mask": [0, 7]}, "train_mask must hold true or false, got 7"),
     ],

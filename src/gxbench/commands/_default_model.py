@@ -59,6 +59,8 @@ def _keep_inputs(data: Data | HeteroData) -> None:
                 del store[name]
         if "x" in store:
             store.x = store.x.reshape(len(store.x), -1).float()
+        if "edge_weight" in store:
+            store.edge_weight = store.edge_weight.flatten().float()
 
 
 def _train_gcn(data: Data, seed: int, executor: Executor) -> tuple[nn.Module, Tensor]:

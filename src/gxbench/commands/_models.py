@@ -39,7 +39,9 @@ def match_precision(data: Data | HeteroData, model: nn.Module) -> None:
         for name, values in list(store.items()):
             if name == "x" and _is_looked_up(values, model):
                 store.x = values.long()
-            elif name == "x" or (name != "y" and torch.is_tensor(values) and values.is_floating_point()):
+            elif name in ("x", "edge_weight") or (
+                name != "y" and torch.is_tensor(values) and values.is_floating_point()
+            ):
                 store[name] = values.to(dtype)
 
 

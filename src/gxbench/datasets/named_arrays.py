@@ -38,7 +38,12 @@ def read_arrays(
     if "edge_index" not in sources:
         raise InputError(f"the graph has no edge_index or edges among {listed(list(arrays))}")
     graph = {role: arrays[name] for role, name in sources.items()}
-    graph |= {name: arrays[name] for name in (*_AS_NAMED, *_NODE_DATA, *_EDGE_DATA) if name in arrays}
+    graph |= {name: arrays[name] for name in _AS_NAMED if name in arrays}
+    graph |= {
+        name: array.astype(array.dtype.newbyteorder("="), copy=False)
+        for name, array in arrays.items()
+        if name in (*_NODE_DATA, *_EDGE_DATA) and array.dtype.kind in "bif"
+    }
     graph["directed"] = np.array(options.directed or np.all(graph.get("directed", False)))
     direction = _read_edges(graph, is_list=key(sources["edge_index"]) != "edgeindex")
 
@@ -65,7 +70,7 @@ def read_arrays(
     used = {*sources.values(), *features, *masks.values(), "num_edges_list"}
     others |= {name: value for name, value in (kept or {}).items() if name not in {*used, *data.keys()}}
     data.update(others)
-    as_named = [name for name in dict.fromkeys([*_AS_NAMED, *others]) if name in arrays or name in others]
+    as_named = [name for name in arrays if name in _AS_NAMED or name in others]
     roles = {
         "id": sources.get("node_ids", ""),
         "label": labels.describe(sources["y"], classes) if "y" in sources else "none (--label names one)",
@@ -107,10 +112,14 @@ def _read_edges(graph: dict[str, np.ndarray], is_list: bool) -> str:
     weight = graph.get("edge_weight")
     if weight is not None and weight.shape[1:] == (1,):
         graph["edge_weight"] = weight = weight[:, 0]
+    if weight is not None and weight.ndim != 1:
+        raise InputError(f"edge_weight must hold one number per edge, got shape {list(weight.shape)}")
     if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iuf":
         raise InputError(
             f"edge_index must be numbers of shape [2, edges], got {edges.dtype} {list(edges.shape)}"
         )
+    if edges.dtype.kind == "f" and not (np.abs(edges) <= MAX_NODES).all():
+        raise InputError("edge_index must hold node numbers, but some are missing or huge")
     if not is_list or graph["directed"]:
         return "arcs"
     per_edge = [name for name in ("edge_weight", "edge_attr", *_EDGE_DATA) if name in graph]
@@ -127,6 +136,8 @@ def _read_edges(graph: dict[str, np.ndarray], is_list: bool) -> str:
 
 def _features(blocks: list[np.ndarray], graph: Mapping[str, np.ndarray]) -> np.ndarray:
     stated = graph.get("num_nodes", np.zeros(0)).ravel()
+    if stated.dtype.kind not in "iuf":
+        raise InputError(f"the number of nodes must be a number, got {stated.dtype}")
     if len(stated) > 1:
         raise InputError(f"it holds {len(stated):,} graphs; save the one to audit on its own")
     if len({block.shape[:1] for block in blocks}) > 1:

@@ -39,10 +39,20 @@ def read_saved_graph(path: Path, options: Options) -> Reading:
         if not isinstance(saved, Mapping) and "edge_weight" not in attributes:
             options = options.model_copy(update={"edge_weight": options.edge_weight or "none"})
         arrays = {name: _as_array(value) for name, value in attributes.items()}
-        kept = {name: value for name, value in attributes.items() if name != "num_nodes"}
+        kept = {name: value for name, value in attributes.items() if name not in ("num_nodes", "edge_weight")}
         data, notes = read_arrays(path, arrays, options, kept)
-        if isinstance(x := attributes.get("x"), Tensor) and not options.features:
-            data.x = x.contiguous()  # in the type and shape that its model takes
+        # In the type and shape that the graph's model takes.
+        for name, chosen in {
+            "x": options.features,
+            "edge_weight": options.edge_weight,
+            "edge_attr": None,
+        }.items():
+            if (
+                torch.is_tensor(value := attributes.get(name))
+                and not chosen
+                and len(value) == len(data[name])
+            ):
+                data[name] = value.contiguous()
         masks = {name: value for name, value in data if name.endswith("_mask") and torch.is_tensor(value)}
         if several := {name: mask for name, mask in masks.items() if mask.dim() == 2}:
             data.update(choose_split(several, len(data.x), options.split)[0])
