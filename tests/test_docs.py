@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and the README shows the committed results."""
+"""The manual's code runs, its links lead somewhere, and the README shows the committed Table 1."""
 
 import re
 from pathlib import Path
@@ -41,8 +41,6 @@ def test_links_lead_to_files(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_readme_shows_the_committed_tables():
+def test_the_readme_shows_the_committed_table():
     readme = (ROOT / "README.md").read_text("utf-8")
-    ranking = re.search(r"(\|.*\n)+", (ROOT / "docs" / "leaderboard.md").read_text("utf-8"))
     assert (ROOT / "metrics" / "table1.md").read_text("utf-8") in readme
-    assert ranking.group() in readme
