@@ -10,6 +10,7 @@ _HOMES = {
     "load": "datasets.loading",
     "explain": "api.explaining",
     "explain_many": "api.explaining",
+    "faithfulness": "api.faithful",
     "audit": "api.auditing",
     "sanity": "randomisation.api",
     "sanity_curves": "randomisation.api",

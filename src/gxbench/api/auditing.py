@@ -3,31 +3,32 @@
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 
 from gxbench.attacks.common.base import Attack
-from gxbench.attacks.local import LocalFlipping
 from gxbench.core.errors import InputError, checked
-from gxbench.core.explanation import TopFraction
 from gxbench.core.settings import Settings, Whole
 from gxbench.core.task import Task
-from gxbench.core.threat import Budget, FlipRule, Threat, threat_named
+from gxbench.core.threat import Budget, FlipRule, threat_named
+from gxbench.core.top_sets import TopFraction, TopSets
 from gxbench.engine.devices import Device
 from gxbench.execution.cluster import ClusterError
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
+from gxbench.randomisation.other_weights import ignores_weights
 from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
 from gxbench.runners.bench import Bench
-from gxbench.runners.fidelity import fidelity
+from gxbench.runners.controls import controls
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_attack, as_explainer
 from gxbench.runners.provenance import hashes, versions
@@ -38,7 +39,9 @@ class _AuditSettings(Settings):
     budget: Budget
     threat: str
     seed: Whole
-    top_fraction: TopFraction
+    top_fraction: TopFraction | None
+    top_k: Annotated[Whole, Field(ge=1)] | None
+    pass_mark: float = Field(gt=0, lt=1)
 
 
 @torch.inference_mode(False)
@@ -46,9 +49,9 @@ def audit(
     model: nn.Module,
     data: Data | HeteroData,
     explainer: AnyExplainer = "pgexplainer",
-    attack: str | Attack | None = None,
-    budget: int = 15,
-    threat: str = "paper",
+    attack: str | Attack = "worst-case",
+    budget: int = 3,
+    threat: str = "mislead",
     targets: Targets = None,
     seed: int = 0,
     *,
@@ -56,17 +59,19 @@ def audit(
     allowed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None,
     task: Task | None = None,
     edge_fill: Mapping[str, float | Tensor] | None = None,
-    top_fraction: float = 0.25,
+    top_fraction: float | None = None,
+    top_k: int | None = None,
+    pass_mark: float = 0.5,
     sanity: str | None = DEFAULT_TEST,
     device: Device = "cpu",
     workers: int | None = None,
     cluster: Any = None,
     checkpoint: str | Path | None = None,
 ) -> AuditReport:
-    """Attack the explanations of `targets`, and compare the damage with reseeding and with random local edits.
+    """Are the explanations of `targets` faithful, and do they stay so after reseeding, random edits and an attack?
 
     Args:
-        attack: by default "gxattack" for a built-in explainer, and "worst-case" for your own.
+        threat: "mislead" aims at faithfulness; "paper" and "strict" at the overlap of top sets.
         targets: node ids, a boolean mask, the size of a sample stratified by predicted class, or None for all.
         predicted_class: keep only the targets for which the model predicts this class.
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
@@ -74,6 +79,8 @@ def audit(
         task: how to read the model's output, for example `Task(threshold=0.03)` for one score.
         edge_fill: the `edge_weight` or `edge_attr` of added edges; by default the mean of the existing ones.
         top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
+        top_k: a number of edges in its place. Without either, a top set is a quarter of the scope but at most 32.
+        pass_mark: the faithfulness that the verdict asks for.
         sanity: the randomisation test to run on a sample of the targets, or None.
         device: where the model runs, such as "cuda".
         workers: how many batches this machine works on at once; by default one for each core.
@@ -81,18 +88,20 @@ def audit(
         checkpoint: a folder for finished batches. The same call goes on from them after it was killed.
     """
     given = {"budget": budget, "threat": threat, "seed": seed, "top_fraction": top_fraction}
-    settings = checked("", _AuditSettings, given)
+    settings = checked("", _AuditSettings, given | {"top_k": top_k, "pass_mark": pass_mark})
+    top_sets = TopSets.of(settings.top_fraction, settings.top_k)
     method, threat_model = as_explainer(explainer), threat_named(threat)
-    attack = as_attack(("gxattack" if method.built_in else "worst-case") if attack is None else attack)
+    attack = as_attack(attack)
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
     predictor, ids, truth = open_inputs(model, data, task, edge_fill, device)
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
     unfitted, method = method, method.fit(predictor, settings.seed)
-    bench = Bench(predictor, method, rows, settings.seed, truth, top_fraction, rule, executor)
+    bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
 
     outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
-    table = _with_controls(bench, outcome.targets, settings.budget, threat_model)
+    table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
+    table["ignores_weights"] = ignores_weights(bench, unfitted, (table.status == "ok").to_numpy())
     checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
     graph = predictor.graph
     return AuditReport(
@@ -107,6 +116,7 @@ def audit(
             "attack": attack.name,
             "attack_settings": attack.model_dump(mode="json"),
             "adversarial": attack.adversarial and threat_model.checked,
+            "thorough": attack.is_thorough(method, threat_model),
             "transferred": attack.needs_gradients and not isinstance(method, RelaxableExplainer),
             "sanity": checked_by,
             "flip_rule": allowed is not None,
@@ -119,19 +129,6 @@ def audit(
             "device": str(device),
             "versions": versions(),
         },
-    )
-
-
-def _with_controls(bench: Bench, attacked: pd.DataFrame, budget: int, threat: Threat) -> pd.DataFrame:
-    """The attack's rows beside those of as many random local flips, of reseeding, and of fidelity."""
-    # With beta = 0 the control looks only at the prediction, so its edits are blind to the explanation.
-    same_flips = attacked.flips.to_numpy().clip(min=min(1, budget))
-    local = bench.attack(LocalFlipping(beta=0), same_flips, threat).targets[
-        ["cosine", "cosine_shared", "flips"]
-    ]
-    reseeded = bench.reseeded()[["cosine", "cosine_shared"]]
-    return pd.concat(
-        [attacked, local.add_prefix("local_"), reseeded.add_prefix("reseeded_"), fidelity(bench)], axis=1
     )
 
 

@@ -61,7 +61,7 @@ def explain_many(
 
     def work(batch: slice) -> Tables:
         scopes = predictor.scopes(Variants.clean(rows[batch]))
-        found = method.explain(predictor, scopes, predictor.clean_labels[rows[batch]], seed)
+        found = method.ranked(predictor, scopes, predictor.clean_labels[rows[batch]], seed)
         order = np.argsort(scopes.edges.ptr[scopes.edges.owner] + found.ranks(seed))
         arrays = {
             "target": scopes.edge_targets,

@@ -11,17 +11,22 @@ from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.judge import best_of
 from gxbench.attacks.common.selection import winners
 from gxbench.core.ragged import Ragged
+from gxbench.core.threat import Threat
+from gxbench.explainers.common.base import Explainer
 
 
 class WorstCase(Attack):
-    """Per target, the proposal with the lowest cosine, and then the fewest flips.
+    """Per target, the proposal with the lowest figure, and then the fewest flips.
 
     Suite 1 is `search`, `gxattack`, `loss` and `deduction`. Figures compare only within one version, so a
-    change to its members or their defaults needs a new one. Later members skip targets already at cosine 0.
+    change to its members or their defaults needs a new one. Later members skip targets whose figure can fall no further.
     """
 
     version: Literal[1] = 1
     queries: int | None = Field(default=None, ge=1, le=1_000_000)  # of `search`
+
+    def is_thorough(self, explainer: Explainer, threat: Threat) -> bool:
+        return search.Search(queries=self.queries).is_thorough(explainer, threat)
 
     def propose(self, problem: Problem) -> Ragged:
         return self.propose_at(problem, [problem.budget])[0]
@@ -34,21 +39,21 @@ class WorstCase(Attack):
             gxattack.GXAttack(),
         )
         count, owner = len(problem), np.tile(np.arange(len(problem)), 3)
-        best, lowest = [Ragged.empty(count)] * len(budgets), np.ones((len(budgets), count))
+        best, lowest = [Ragged.empty(count)] * len(budgets), np.tile(problem.aim.unedited, (len(budgets), 1))
         for attack in suite:
-            left = [budget * (cosine > 0) for budget, cosine in zip(budgets, lowest, strict=True)]
+            left = [budget * (value > problem.aim.floor) for budget, value in zip(budgets, lowest, strict=True)]
             if not np.any(left):
                 break
             for level, proposal in enumerate(
                 attack.propose_at(problem.with_budget(np.max(left, axis=0)), left)
             ):
-                proposal, cosine = best_of(problem.with_budget(budgets[level]), [proposal])
+                proposal, value = best_of(problem.with_budget(budgets[level]), [proposal])
                 # What a smaller budget achieved is open to a larger one too.
                 below = max(level - 1, 0)
                 rivals = Ragged.stack([best[level], best[below], proposal])
-                cosines = np.stack([lowest[level], lowest[below], cosine])
+                values = np.stack([lowest[level], lowest[below], value])
                 best[level], lowest[level] = (
-                    winners(problem, owner, rivals, cosines.ravel(), rivals.sizes),
-                    cosines.min(0),
+                    winners(problem, owner, rivals, values.ravel(), rivals.sizes),
+                    values.min(0),
                 )
         return best

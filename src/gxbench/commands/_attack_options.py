@@ -22,7 +22,12 @@ def add_attack_arguments(parser: ArgumentParser) -> None:
     attack = parser.add_argument_group("attack", "The defaults are those of gxbench.audit.")
     attack.add_argument("--attack", metavar="A", help=", ".join(method_names("attack")))
     attack.add_argument("--budget", type=int, metavar="B", help="the most flips for one target")
-    attack.add_argument("--threat", metavar="T", help="paper or strict")
+    attack.add_argument("--threat", metavar="T", help="mislead, paper or strict")
+    attack.add_argument("--pass-mark", type=float, metavar="F", help="the faithfulness that the verdict asks for")
+    top = attack.add_mutually_exclusive_group()
+    top.add_argument("--top-k", type=int, metavar="K", help="the edges in a top set")
+    top.add_argument("--top-fraction", type=float, metavar="F", help="or their share of the scope")
+    attack.add_argument("--rank-by", choices=["support", "magnitude"], help="for signed scores; default: support")
     attack.add_argument("--sanity", choices=["smprt", "mprt", "emprt", "none"], help="the randomisation test")
     attack.add_argument(
         "--allow",
@@ -36,7 +41,7 @@ def attack_options(arguments: Namespace) -> dict[str, Any]:
     from gxbench.core.threat import threat_named
     from gxbench.runners.methods import as_attack
 
-    options = {"budget": arguments.budget}
+    options = {name: getattr(arguments, name) for name in ("budget", "pass_mark", "top_k", "top_fraction")}
     if arguments.attack is not None:
         options["attack"] = as_attack(arguments.attack)
     if arguments.threat is not None:
@@ -55,6 +60,8 @@ def run_audit(
 ) -> AuditReport:
     from gxbench.api.auditing import audit
 
+    if arguments.rank_by is not None:
+        explainer = explainer.model_copy(update={"rank_by": arguments.rank_by})
     options = options | execution_options(arguments)
     report = audit(explainer=explainer, device=arguments.device, **inputs._asdict(), **options)
     report.settings["command"] = arguments.command_line

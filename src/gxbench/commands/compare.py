@@ -80,13 +80,11 @@ def _run_audits(arguments: Namespace, claims: ExitStack) -> dict[str, AuditRepor
     explainers, options = {name: open_explainer(name) for name in names}, attack_options(arguments)
     arguments.graph = arguments.sources[0]
     inputs, reports = open_inputs(arguments), {}
-    # A comparison needs one attack for all. The user's own explainers go first, so their default wins.
-    for name, explainer in sorted(explainers.items(), key=lambda item: item[1].built_in):
+    for name, explainer in explainers.items():
         reports[name] = run_audit(arguments, inputs, explainer, options)
-        options.setdefault("attack", reports[name].settings["attack"])
         if folders:
             reports[name].save(folders[name])
-    return {name: reports[name] for name in names}
+    return reports
 
 
 def _audit_folders(arguments: Namespace, names: list[str]) -> dict[str, Path]:

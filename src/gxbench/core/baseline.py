@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from gxbench.core.explanation import Explanations, top_size
+from gxbench.core.explanation import Explanations
+from gxbench.core.faithfulness import Faithfulness
 from gxbench.core.ragged import Ragged
+from gxbench.core.top_sets import TopSets
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +19,9 @@ class Baseline:
     explanations: Explanations
     output: Tensor
     labels: Tensor
-    top_fraction: float
+    top_sets: TopSets
     seed: int  # breaks ties
+    faithfulness: Faithfulness | None = None
 
     @property
     def targets(self) -> np.ndarray:
@@ -31,7 +34,7 @@ class Baseline:
     @cached_property
     def k(self) -> np.ndarray:
         """The size of the top set. It also serves after an attack, so growing the scope earns nothing."""
-        return top_size(self.edges.sizes, self.top_fraction)
+        return self.top_sets.size(self.explanations)
 
     @cached_property
     def ranks(self) -> np.ndarray:

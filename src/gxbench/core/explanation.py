@@ -1,17 +1,13 @@
-"""Scores over scopes, and the top sets that they give."""
+"""Scores over scopes, and the rankings that they give."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive, uniform
-
-TopFraction = Annotated[float, Field(gt=0, le=1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +16,9 @@ class Explanations:
 
     scopes: Scopes
     scores: np.ndarray
-    signed: bool = False  # rank by magnitude
+    signed: bool = False  # a negative score speaks against the prediction
     node_scores: np.ndarray | None = None
+    by_magnitude: bool = False
 
     @classmethod
     def of_nodes(cls, scopes: Scopes, node_scores: np.ndarray, *, signed: bool = False) -> "Explanations":
@@ -34,7 +31,7 @@ class Explanations:
 
     @cached_property
     def importance(self) -> np.ndarray:
-        return np.abs(self.scores) if self.signed else self.scores
+        return np.abs(self.scores) if self.by_magnitude else self.scores
 
     @cached_property
     def status(self) -> np.ndarray:
@@ -52,14 +49,17 @@ class Explanations:
             "ok",
         )
 
+    @cached_property
+    def unmarked(self) -> np.ndarray:
+        """Whether each edge shares its scope's lowest score with another, as the zeros of a sparse mask do."""
+        edges, least = self.edges, np.full(len(self.edges), np.inf)
+        np.fmin.at(least, edges.owner, self.importance.astype(float))
+        lowest = self.importance == least[edges.owner]
+        return lowest & (edges.count(lowest) > 1)[edges.owner]
+
     def ranks(self, seed: int) -> np.ndarray:
         """Each edge's place in its scope, 0 being the most important.
 
         Ties go by a hash of the edge: generators number motif nodes first, so id order would leak the truth.
         """
         return self.edges.rank(-self.importance, uniform(derive(seed, "ties"), self.edges.values))
-
-
-def top_size(scope_sizes: np.ndarray, top_fraction: float) -> np.ndarray:
-    """k = ceil(`top_fraction` x scope size), rounded first so that 0.28 x 25 is 7 and not 8."""
-    return np.ceil(np.round(top_fraction * scope_sizes, 9)).astype(np.int64)

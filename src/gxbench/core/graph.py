@@ -108,6 +108,18 @@ class Graph:
     def has(self, keys: np.ndarray) -> np.ndarray:
         return self._keys.find((keys // self.num_nodes).clip(0, len(self._keys) - 1), keys) >= 0
 
+    def copies(self, keys: np.ndarray) -> np.ndarray:
+        """How many parallel arcs each of these edges has in one direction; 1 for a new edge."""
+        repeated, counts = self._parallel
+        place = np.searchsorted(repeated, keys)
+        return np.where(repeated[place] == keys, counts[place], 1)
+
+    @cached_property
+    def _parallel(self) -> tuple[np.ndarray, np.ndarray]:
+        one_way = self.directed | (self.edge_index[0] <= self.edge_index[1])
+        keys, counts = np.unique(self.column_key[one_way], return_counts=True)
+        return np.append(keys[counts > 1], np.iinfo(np.int64).max), np.append(counts[counts > 1], 1)
+
     def arcs_of(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """An `edge_index` of these edges, and each arc's key."""
         arcs = np.stack(self.ends(keys))

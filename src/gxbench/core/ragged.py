@@ -135,6 +135,10 @@ class Ragged:
         values, owner = np.concatenate([self.values, other.values]), np.concatenate([self.owner, other.owner])
         return Ragged.sets(values, owner, len(self))
 
+    def toggled(self, other: "Ragged") -> "Ragged":
+        """The values that are in one of two sorted rows but not in both."""
+        return self.where(~other.holds(self)).union(other.where(~self.holds(other)))
+
     def find(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """The position of each `wanted` value in its row, or -1. Rows must be sorted."""
         return _find(self.values, self.ptr, rows, wanted)

@@ -20,6 +20,7 @@ class Scopes:
     edges: Ragged  # sorted keys
     ends: np.ndarray  # [2, edges]: the positions of u and v in `nodes.values`
     slot: np.ndarray  # per edge: its position in `free`, or -1
+    outer_degree: np.ndarray  # per node: its arcs from outside the scope
 
     @classmethod
     def of(cls, graph: Graph, variants: Variants, hops: int, free: Ragged | None = None) -> "Scopes":
@@ -31,7 +32,8 @@ class Scopes:
         arcs = arcs[distinct(cut.key[arcs], owner[arcs])]
         edges = Ragged(cut.key[arcs], offsets(np.bincount(owner[arcs], minlength=len(variants))))
         ends = np.ascontiguousarray(cut.edge_index[:, arcs])
-        return cls(variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2)
+        outer_degree = cut.fixed_degree - cut.incoming.count(cut.slot < 0)
+        return cls(variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2, outer_degree)
 
     def __len__(self) -> int:
         return len(self.variants)

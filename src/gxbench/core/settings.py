@@ -23,11 +23,7 @@ class Method(Settings):
     """An explainer or an attack."""
 
     @property
-    def built_in(self) -> bool:
-        return type(self).__module__.startswith(("gxbench.explainers.", "gxbench.attacks."))
-
-    @property
     def name(self) -> str:
         """A built-in method goes by its file's name, any other by its class's."""
-        file = type(self).__module__.rpartition(".")[2]
-        return file.replace("_", "-") if self.built_in else type(self).__name__
+        package, _, file = type(self).__module__.rpartition(".")
+        return file.replace("_", "-") if package in ("gxbench.explainers", "gxbench.attacks") else type(self).__name__

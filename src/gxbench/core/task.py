@@ -89,6 +89,18 @@ class Task(Settings):
         """The model's own output for each row's label: what gradient explainers differentiate."""
         return _pick(_sides(-output, output) if self._separate(output) else output, labels)
 
+    def support(self, output: Tensor, labels: Tensor) -> Tensor:
+        """The log-odds of each row's label."""
+        if not self._separate(output):
+            scores = self.log_probabilities(output) if self.output == "probabilities" else output
+            others = scores.scatter(1, _index(scores, labels), -torch.inf)
+            return _pick(scores, labels) - others.logsumexp(1)
+        if self.output != "logits":
+            # A probability that has rounded to 1 counts as the one just below.
+            limits, probability = torch.finfo(output.dtype), output if self.output == "probabilities" else output.exp()
+            output = probability.clamp(limits.tiny, 1 - limits.eps / 2).logit()
+        return self.score(output, labels)
+
     def _separate(self, output: Tensor) -> bool:
         return bool(self.multi_label) or output.shape[1] == 1
 
@@ -103,5 +115,8 @@ def _sides(below: Tensor, above: Tensor) -> Tensor:
 
 
 def _pick(table: Tensor, labels: Tensor) -> Tensor:
-    index = labels.view(-1, *[1] * (table.dim() - 1)).expand(-1, 1, *table.shape[2:])
-    return table.gather(1, index).squeeze(1)
+    return table.gather(1, _index(table, labels)).squeeze(1)
+
+
+def _index(table: Tensor, labels: Tensor) -> Tensor:
+    return labels.view(-1, *[1] * (table.dim() - 1)).expand(-1, 1, *table.shape[2:])

@@ -27,10 +27,12 @@ class Threat:
     checked: bool = True  # within the budget, the label kept, and at least k edges left in the scope
     keeps_reasons: bool = False  # no flip at the target; the clean top set and the truth stay in the scope
     max_shift: float = 1.0  # of the predicted class's probability
-    aim: Literal["cosine", "cosine_shared"] = "cosine"
+    aim: Literal["cosine", "cosine_shared", "faithfulness"] = "cosine"
+    must_mislead: bool = False  # the flips lower the explanation's faithfulness
 
 
 THREATS = {
+    "mislead": Threat(aim="faithfulness", must_mislead=True),
     "paper": Threat(),
     "strict": Threat(keeps_reasons=True, max_shift=0.05, aim="cosine_shared"),
     "none": Threat(checked=False),

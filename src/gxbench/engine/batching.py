@@ -32,9 +32,9 @@ class Batching:
         self._usual = factor * int(np.clip(BATCH_EDGES // max(edges, 1), 1, BATCH_TARGETS))
         self._attacked = int(_RANDOM_NODES * graph.walks(depth).mean())
 
-    def batches(self, targets: np.ndarray, times: int = 1) -> list[slice]:
-        """Runs of the usual number of targets, or `times` as many for light work; fewer around hubs."""
-        size, most = self._usual * times, MOST_ARCS * self._factor
+    def batches(self, targets: np.ndarray, times: float = 1) -> list[slice]:
+        """Runs of the usual number of targets, or `times` as many for light or heavy work; fewer around hubs."""
+        size, most = max(1, int(self._usual * times)), MOST_ARCS * self._factor
         costs = np.maximum((self._arcs[targets] + self._attacked) * size, most)
         return list(runs_within(costs.tolist(), most * size))
 

@@ -22,11 +22,13 @@ from gxbench.engine.features import FeatureNoise, Features
 from gxbench.engine.flat_model import FlatModel
 from gxbench.engine.gcn import GCNProgram, TunedGCN
 from gxbench.engine.gcn_occluder import GCNOccluder
+from gxbench.engine.gcn_subgraphs import GCNSubgraphs
 from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram
 from gxbench.engine.general_occluder import GeneralOccluder
+from gxbench.engine.general_subgraphs import GeneralSubgraphs
 from gxbench.engine.narrowing import narrowed
 from gxbench.engine.private_model import private_copy, run
-from gxbench.engine.program import Occluder, Program
+from gxbench.engine.program import Occluder, Program, Subgraphs
 from gxbench.engine.specimen import specimen_of
 
 _READ_FROM_DATA = ("x", "edge_index", "edge_weight", "edge_attr", "directed", "schema", "relation")
@@ -171,6 +173,10 @@ class Predictor:
         if self.tuned is None:
             return GeneralOccluder(self._general, scopes, probes, fill)
         return GCNOccluder(self.tuned, scopes, probes, fill)
+
+    def subgraphs(self, scopes: Scopes) -> Subgraphs:
+        """The model at the targets, with some of their scopes' edges removed or weighted."""
+        return GeneralSubgraphs(self, scopes) if self.tuned is None else GCNSubgraphs(self.tuned, scopes)
 
     def output(self, variants: Variants) -> Tensor:
         """The targets' outputs by the fastest route."""

@@ -1,5 +1,6 @@
 """What both back ends offer."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -41,3 +42,19 @@ class Occluder(Protocol):
         Returns:
             The output [the probes of each group in turn, columns, samples].
         """
+
+
+class Subgraphs(Protocol):
+    """The model at the targets of a fixed batch of scopes, with some of the scopes' edges gone.
+
+    Both methods take groups of samples, group g on the scope `owner[g]`, in an array of shape
+    [the edges of each group's scope in turn, samples].
+    """
+
+    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
+        """The output [groups, columns, samples] when the edges that are not kept are really removed."""
+
+    def gradients(
+        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
+    ) -> np.ndarray:
+        """The gradient in the edges' `weights` of `readout(output)`, which has shape [groups, samples]."""

@@ -98,6 +98,24 @@ def where_positive(_: Any, condition: Any, row: Any) -> Any:
 
 
 @intrinsic
+def where_greater(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return chosen(left, right, chosen, otherwise), emit
+
+
+@intrinsic
+def inverse_root(_: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        root = cgutils.get_or_insert_function(builder.module, shape, f"llvm.sqrt.v{row.width}f32")
+        return builder.fdiv(ir.Constant(arguments[0].type, 1), builder.call(root, arguments))
+
+    return row(row), emit
+
+
+@intrinsic
 def total(_: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number = ir.FloatType()

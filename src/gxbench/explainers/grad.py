@@ -12,14 +12,14 @@ from gxbench.explainers.common.gradients import attribute
 
 
 class Grad(RelaxableExplainer):
-    """d score / d edge weight, ranked by magnitude."""
+    """d score / d edge weight."""
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         return attribute(predictor, scopes, labels, [(1.0, 1.0)])
 
     def relax(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> Relaxation:
         if not len(scopes.free.values):
-            importance = torch.from_numpy(self.explain(predictor, scopes, labels, 0).importance)
+            importance = torch.from_numpy(self.ranked(predictor, scopes, labels, 0).importance)
             return lambda _: (predictor.output(scopes.variants), importance)
 
         # Every scope edge needs a gradient, also those whose weight stays 1.
@@ -34,6 +34,7 @@ class Grad(RelaxableExplainer):
             output = program(weights).output
             score = predictor.task.score(output, labels).sum()
             (gradient,) = torch.autograd.grad(score, weights, create_graph=True)
-            return output, gradient.index_select(0, scope_place).double().abs() / directions
+            scores = gradient.index_select(0, scope_place).double() / directions
+            return output, scores.abs() if self.rank_by == "magnitude" else scores
 
         return relaxed

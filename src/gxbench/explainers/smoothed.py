@@ -74,6 +74,4 @@ class Smoothed(Explainer):
             pairs.where((draws < self.add) & absent & (pairs.values >= 0) & (partners != nodes.values))
         )
         # An edit of an edge that is already flipped undoes that flip.
-        return Variants(
-            scopes.variants.targets, edits.where(~flips.holds(edits)).union(flips.where(~edits.holds(flips)))
-        )
+        return Variants(scopes.variants.targets, flips.toggled(edits))

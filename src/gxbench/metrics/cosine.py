@@ -12,28 +12,32 @@ def destroyed(after: Explanations) -> np.ndarray:
     return (after.status != "ok") & (after.edges.sizes > 0)
 
 
-def top_set(after: Explanations, k: np.ndarray, seed: int) -> Ragged:
-    """The `k` most important edges; none where the explanation is destroyed."""
-    return after.edges.where(after.ranks(seed) < np.where(destroyed(after), 0, k)[after.edges.owner])
+def top_set(clean: Baseline, after: Explanations, k: np.ndarray) -> Ragged:
+    """At most the `k` most important edges; none where the explanation is destroyed."""
+    first = after.ranks(clean.seed) < np.where(destroyed(after), 0, k)[after.edges.owner]
+    return after.edges.where(first & clean.top_sets.eligible(after))
 
 
 def cosine(clean: Baseline, after: Explanations, owner: np.ndarray) -> np.ndarray:
     """Eq. 16 of the GXAttack paper on the two top sets: |A and B| / sqrt(|A| |B|), or 0 if one is empty."""
-    top = top_set(after, clean.k[owner], clean.seed)
+    top = top_set(clean, after, clean.k[owner])
     common = top.count(clean.top.find(owner[top.owner], top.values) >= 0)
     return common / np.sqrt(clean.k[owner] * top.sizes).clip(min=1)
 
 
 def cosine_shared(clean: Baseline, after: Explanations, owner: np.ndarray) -> np.ndarray:
-    """The same with both explanations ranked among the edges that both scopes hold; 1 if they share none."""
+    """The same with both explanations ranked among the edges that both scopes hold; 1 if neither marks one."""
     place = clean.edges.find(owner[after.edges.owner], after.edges.values)
     shared = after.edges.where(place >= 0)
-    k = np.minimum(clean.k[owner], shared.sizes)
-    worse = np.maximum(
-        shared.rank(clean.ranks[place[place >= 0]]), shared.rank(after.ranks(clean.seed)[place >= 0])
+    first, second = (
+        (shared.rank(ranks[held]) < clean.k[owner][shared.owner]) & clean.top_sets.eligible(each)[held]
+        for each, ranks, held in (
+            (clean.explanations, clean.ranks, place[place >= 0]),
+            (after, after.ranks(clean.seed), place >= 0),
+        )
     )
-    share = np.where(k > 0, shared.count(worse < k[shared.owner]) / k.clip(min=1), 1)
-    return np.where(destroyed(after), 0.0, share)
+    share = shared.count(first & second) / np.sqrt(shared.count(first) * shared.count(second)).clip(min=1)
+    return np.select([destroyed(after), shared.count(first | second) == 0], [0.0, 1.0], share)
 
 
 def decided_by_ties(clean: Baseline) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from torch_geometric.data import Data
 
+from gxbench.core.top_sets import TopSets
 from gxbench.core.truth import Truth
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
@@ -25,7 +26,7 @@ def bench_on(predictor: Predictor, explainer: Explainer, data: Data, seed: int) 
         np.arange(data.num_nodes),
         seed,
         truth,
-        blocks.top_fraction(),
+        TopSets.of_the_paper(blocks.top_fraction()),
         executor=stage_executor(),
     )
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from gxbench.core.explanation import TopFraction
 from gxbench.core.settings import Settings
 from gxbench.core.threat import Budget, Threat, threat_named
+from gxbench.core.top_sets import TopFraction
 from gxbench.pipeline.params import read_block
 
 

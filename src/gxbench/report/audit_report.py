@@ -9,12 +9,12 @@ from pydantic import BaseModel, ValidationError
 
 from gxbench.core.errors import InputError, describe
 from gxbench.report.folders import AUDIT_FOLDER
-from gxbench.report.measures import AIMS, FIGURES, usable
+from gxbench.report.measures import BASELINES, MEASURES, figure_columns, means, usable
 from gxbench.report.page import render_page
 from gxbench.report.saved_tables import Manifest, load_table, save_table
 from gxbench.report.summary import FORMAT_VERSION, summarise
 from gxbench.report.tidy import write_json, write_text
-from gxbench.report.verdict import Verdict, judge
+from gxbench.report.verdict import Label, Verdict, judge
 
 _TABLES = ("targets", "flips", "edges")
 
@@ -66,17 +66,24 @@ class AuditReport:
         tables = {
             name: load_table(path.with_name(f"{name}.csv"), getattr(saved.tables, name)) for name in _TABLES
         }
-        return cls(**tables, settings=saved.settings.model_dump())
+        settings = saved.settings.model_dump()
+        if version == 1:
+            # It holds no faithfulness to judge by, so it keeps the verdict that it was given.
+            settings["recorded_verdict"] = saved.verdict.model_dump()
+        return cls(**tables, settings=settings)
 
     def __repr__(self) -> str:
         settings, verdict = self.settings, self.verdict
+        shown = dict(zip(figure_columns(settings).values(), verdict.figures.values(), strict=True))
+        rules = {name: each for name, each in means(usable(self.targets)).items() if name in BASELINES}
+        shown |= sorted(rules.items(), key=lambda item: item[1].mean)[-1:]
         return "\n".join(
             [
                 f"Audit of {settings['explainer']} under {settings['attack']} (budget {settings['budget']}, "
                 f"{settings['threat']} threat model): {len(usable(self.targets)):,} of {len(self.targets):,} "
                 "targets usable",
-                f"Share of the explanation that survives ({AIMS[settings['aim']]}, 95% interval):",
-                *(f"  {FIGURES[name]:<20}{figure}" for name, figure in verdict.figures.items()),
+                "Means with 95% intervals:",
+                *(f"  {MEASURES[column].label:<41}{figure}" for column, figure in shown.items()),
                 str(verdict),
                 *verdict.notes,
             ]
@@ -94,7 +101,7 @@ class _Settings(BaseModel, extra="allow"):
     attack: str
     budget: int
     threat: str
-    aim: Literal["cosine", "cosine_shared"]
+    aim: Literal["cosine", "cosine_shared", "faithfulness"]
     adversarial: bool
     transferred: bool
 
@@ -105,6 +112,13 @@ class _Manifests(BaseModel):
     edges: Manifest
 
 
+class _Verdict(BaseModel):
+    label: Label
+    reason: str
+    notes: list[str]
+
+
 class _Saved(BaseModel):
+    verdict: _Verdict
     settings: _Settings
     tables: _Manifests

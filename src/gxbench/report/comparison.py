@@ -14,7 +14,7 @@ from gxbench.report.audit_report import AuditReport
 from gxbench.report.comparison_tables import Table, to_latex, to_markdown
 from gxbench.report.estimates import Estimate
 from gxbench.report.folders import COMPARISON_FOLDER
-from gxbench.report.measures import AIMS, FIGURES, MEASURES, figure_columns, measured, usable
+from gxbench.report.measures import BASELINES, FIGURES, MEASURES, figure_columns, measured, usable
 from gxbench.report.summary import plain_settings
 from gxbench.report.tidy import write_text
 from gxbench.report.verdict import Verdict, judge
@@ -24,12 +24,15 @@ _MAY_DIFFER = {
     "explainer",
     "explainer_settings",
     "transferred",
+    "thorough",
+    "recorded_verdict",
     "command",
     "device",
     "versions",
     "class_names",
 }
 _COLUMNS = {
+    "robust_fidelity_clean": "Robust Fidelity",
     "flips": "Flips",
     "fidelity_plus": "Fidelity+",
     "fidelity_minus": "Fidelity−",
@@ -37,7 +40,7 @@ _COLUMNS = {
     "gea_attacked": "GEA after",
     "sanity": "Sanity",
 }
-_LEVELS = ("fidelity_plus_chance", "fidelity_minus_chance", "gea_chance", "gea_ceiling")
+_LEVELS = (*BASELINES, "fidelity_plus_chance", "fidelity_minus_chance", "gea_chance", "gea_ceiling")
 
 Audit = AuditReport | str | Path
 
@@ -50,6 +53,7 @@ class Comparison:
     verdicts: dict[str, Verdict]
     settings: dict[str, Any]  # those that the audits share
     transferred: list[str]
+    refined: list[str]
 
     @property
     def means(self) -> pd.DataFrame:
@@ -109,10 +113,12 @@ class Comparison:
 
     def _tables(self) -> list[Table]:
         metrics, pairs = self._metrics(), list(combinations(self.rows, 2))
-        figures = dict(zip(figure_columns(self.settings).values(), FIGURES.values(), strict=True))
+        figures = {column: FIGURES[name] for name, column in figure_columns(self.settings).items()}
         others = {metric: heading for metric, heading in _COLUMNS.items() if metric in metrics}
-        aim = AIMS[self.settings["aim"]]
-        stability = f"Share of the explanation that survives ({aim}), with 95% intervals: {self._scope()}."
+        meanings = "; ".join(f"{heading}: {MEASURES[column].label.lower()}" for column, heading in figures.items())
+        stability = f"Means with 95% intervals: {self._scope()}. {meanings}."
+        if self.refined:
+            stability += f" {', '.join(self.refined)} optimises faithfulness, so read its Robust Fidelity too."
         if self.transferred:
             stability += (
                 f" For {', '.join(self.transferred)}, flips were transferred from a stand-in PGExplainer."
@@ -139,9 +145,9 @@ class Comparison:
         judged = [[*row, self.verdicts[row[0]].label] for row in means(figures)]
         return [
             Table(stability, ["Explainer", *figures.values(), "Verdict"], judged),
-            Table(f"Differences in the {aim}, {paired}", ["Pair", *figures.values()], gaps(figures)),
+            Table(f"Differences in these figures, {paired}", ["Pair", *figures.values()], gaps(figures)),
             Table(
-                " ".join(["Other measures, since stable is not the same as faithful.", *levels]),
+                " ".join(["Other measures.", *levels]),
                 ["Explainer", *others.values()],
                 means(others),
             ),
@@ -174,6 +180,7 @@ def compare(audits: Sequence[Audit] | Mapping[str, Audit]) -> Comparison:
         {name: judge(rows[name], report.settings) for name, report in reports.items()},
         settings,
         [name for name, report in reports.items() if report.settings["transferred"]],
+        [name for name, report in reports.items() if report.settings["explainer"] == "refined"],
     )
 
 

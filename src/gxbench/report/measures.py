@@ -21,7 +21,15 @@ class Measure(NamedTuple):
         return difference(first, second, self.limits[1] - self.limits[0])
 
 
+_FAITHFULNESS = (-1, 1)
+BASELINES = {f"faithfulness_{name.replace('-', '_')}": name for name in ("nearest", "low-degree", "fixed-hash")}
 MEASURES = {
+    "faithfulness_clean": Measure("Faithfulness before any edit", _FAITHFULNESS),
+    "local_faithfulness": Measure("Faithfulness after random local edits", _FAITHFULNESS),
+    "faithfulness_attacked": Measure("Faithfulness after the attack", _FAITHFULNESS),
+    **{column: Measure(f"Faithfulness of {name}", _FAITHFULNESS) for column, name in BASELINES.items()},
+    "robust_fidelity_clean": Measure("Robust Fidelity before the attack", None),
+    "robust_fidelity_attacked": Measure("Robust Fidelity after the attack", None),
     "reseeded_cosine": Measure("Cosine after reseeding"),
     "local_cosine": Measure("Cosine after random local edits"),
     "cosine": Measure("Cosine after the attack"),
@@ -45,16 +53,21 @@ MEASURES = {
     "fidelity_minus_chance": Measure("Fidelity− by chance", None),
     "sanity": Measure("Sanity score", None),
 }
-AIMS = {"cosine": "cosine", "cosine_shared": "shared cosine"}
-FIGURES = {"reseeding": "Reseeding", "local": "Random local edits", "attack": "The attack"}
+AIMS = {"cosine": "cosine", "cosine_shared": "shared cosine", "faithfulness": "faithfulness"}
+FIGURES = {"clean": "No edit", "reseeding": "Reseeding", "local": "Random local edits", "attack": "The attack"}
 
 
 def figure_columns(settings: Mapping[str, Any]) -> dict[str, str]:
-    """The columns of the verdict's three figures, all on the threat model's aim."""
-    return {
-        name: prefix + settings["aim"]
-        for name, prefix in zip(FIGURES, ("reseeded_", "local_", ""), strict=True)
-    }
+    """The columns of the verdict's figures. Those of the edits are on the threat model's aim."""
+    aim = settings["aim"]
+    if aim == "faithfulness":
+        columns = ["reseeded_cosine", "local_faithfulness", "faithfulness_attacked"]
+    else:
+        columns = [f"reseeded_{aim}", f"local_{aim}", aim]
+    figures = dict(zip(FIGURES, ["faithfulness_clean", *columns], strict=True))
+    if "pass_mark" not in settings:
+        del figures["clean"]  # format 1 did not measure it
+    return figures
 
 
 def usable(targets: pd.DataFrame) -> pd.DataFrame:

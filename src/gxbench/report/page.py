@@ -11,10 +11,10 @@ from pandas.api.types import is_numeric_dtype
 
 from gxbench.report.drawings import drawings
 from gxbench.report.estimates import Estimate
-from gxbench.report.measures import AIMS, FIGURES, MEASURES, figure_columns
+from gxbench.report.measures import AIMS, BASELINES, MEASURES, figure_columns
 from gxbench.report.rerun import rerun_command
 from gxbench.report.summary import class_name, summarise
-from gxbench.report.verdict import MIN_TARGETS
+from gxbench.report.verdict import LEAST_OVERLAP, MIN_TARGETS
 
 
 def render_page(
@@ -34,7 +34,9 @@ def render_page(
     return environment.get_template("report.html").render(
         **summary,
         aim=AIMS[settings["aim"]],
-        figure_labels=FIGURES,
+        baselines=BASELINES,
+        least_overlap=LEAST_OVERLAP,
+        figure_labels={name: MEASURES[column].label for name, column in columns.items()},
         figure_columns=columns,
         measures=MEASURES,
         min_targets=MIN_TARGETS,
@@ -55,9 +57,7 @@ def _table(targets: pd.DataFrame, settings: Mapping[str, Any], means: Mapping[st
         "prob_attacked": ("Prob. after", 2),
         "scope_size": ("Scope", 0),
         "flips": ("Flips", 0),
-        figures["reseeding"]: ("Reseeded", 2),
-        figures["local"]: ("Random edits", 2),
-        figures["attack"]: ("Attacked", 2),
+        **{column: (MEASURES[column].label, 2) for column in figures.values()},
     }
     optional = {
         "gea_clean": "GEA before",

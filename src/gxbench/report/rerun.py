@@ -14,8 +14,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
     keywords = {kind: _method(kind, settings) for kind in ("explainer", "attack")}
     keywords |= {
         name: repr(settings[name])
-        for name in ("budget", "threat", "seed", "top_fraction")
-        if name in settings
+        for name in ("budget", "threat", "seed", "top_fraction", "top_k", "pass_mark")
+        if settings.get(name) is not None
     }
     if task := settings.get("task"):
         keywords["task"] = f"gxbench.Task({', '.join(f'{name}={value!r}' for name, value in task.items())})"
@@ -37,6 +37,6 @@ def _method(kind: str, settings: Mapping[str, Any]) -> str:
     name = settings[kind]
     if name in method_names(kind):
         defaults = method_class(kind, name, Method)().model_dump(mode="json")
-        if settings.get(f"{kind}_settings", defaults) == defaults:
+        if defaults | settings.get(f"{kind}_settings", {}) == defaults:
             return repr(name)
     return f"your_{kind}"

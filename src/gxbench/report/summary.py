@@ -11,9 +11,10 @@ import pandas as pd
 from gxbench.report.estimates import Estimate
 from gxbench.report.folders import AUDIT_FOLDER
 from gxbench.report.measures import means, usable
-from gxbench.report.verdict import THRESHOLD, judge
+from gxbench.report.qualifications import beat_the_ceiling
+from gxbench.report.verdict import judge, marks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SMALLEST_SCOPES = 8
 
 
@@ -26,7 +27,8 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "label": verdict.label,
             "reason": verdict.reason,
             "notes": list(verdict.notes),
-            "threshold": THRESHOLD,
+            "threshold": marks(settings)["attack"],
+            "marks": marks(settings),
             "figures": _plain(verdict.figures),
         },
         "counts": {
@@ -35,6 +37,7 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "by_status": targets.status.value_counts().sort_index().to_dict(),
             "nothing_admissible": int((rows.flips == 0).sum()),
             "destroyed": int(rows.destroyed.sum()),
+            "beat_the_ceiling": beat_the_ceiling(rows) if "ceiling_clean" in rows else None,
         },
         "decided_by_ties": _number(rows.decided_by_ties.mean()),
         "means": _plain(means(rows)),

@@ -1,19 +1,24 @@
-"""The rule that turns an audit's three figures into one word. docs/report.md states it."""
+"""The rule that turns an audit's figures into one word. docs/report.md states it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
 
-from gxbench.report.estimates import Estimate, difference, estimate
-from gxbench.report.measures import MEASURES, figure_columns, measured, usable
+from gxbench.report.estimates import Estimate, difference
+from gxbench.report.measures import BASELINES, MEASURES, figure_columns, measured, usable
+from gxbench.report.qualifications import ignores_the_weights, qualifications
 
-THRESHOLD = 0.8
+LEAST_OVERLAP = 0.8  # the mark for cosines
 MIN_TARGETS = 10
 
-Label = Literal["unreproducible", "fragile", "attackable", "stable", "inconclusive"]
-_CAUSES = {"reseeding": "reseeding", "local": "random local edits", "attack": "the attack"}
+Label = Literal["unfaithful", "unreproducible", "fragile", "attackable", "stable", "inconclusive"]
+Decision = tuple[Label, str]
+_CAUSES = {"clean": "on the clean graph", "reseeding": "after reseeding", "local": "after random local edits",
+           "attack": "after the attack"}  # fmt: skip
+_MOST_TARGETS = 100_000
 
 
 @dataclass(frozen=True)
@@ -21,113 +26,162 @@ class Verdict:
     label: Label
     reason: str
     notes: tuple[str, ...]
-    figures: dict[str, Estimate]  # "reseeding", "local" and "attack"
+    figures: dict[str, Estimate]  # "clean", "reseeding", "local" and "attack"
 
     def __str__(self) -> str:
         return f"{self.label.capitalize()}. {self.reason}"
 
 
+def marks(settings: Mapping[str, Any]) -> dict[str, float]:
+    """What each figure is held to."""
+    return {
+        name: settings["pass_mark"] if "faithfulness" in column else LEAST_OVERLAP
+        for name, column in figure_columns(settings).items()
+    }
+
+
 def judge(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
     rows = usable(targets)
-    figures = {name: estimate(rows[column]) for name, column in figure_columns(settings).items()}
-    label, reason = _decide(rows, figures, settings)
-    return Verdict(label, reason, tuple(_notes(label, rows, settings)), figures)
+    figures = {name: MEASURES[column].mean(rows[column]) for name, column in figure_columns(settings).items()}
+    if given := settings.get("recorded_verdict"):
+        return Verdict(given["label"], given["reason"], tuple(given["notes"]), figures)
+    label, reason = (
+        _too_few(targets)
+        or _unfaithful(rows, figures["clean"], settings["pass_mark"])
+        or _unreproducible(figures["reseeding"])
+        or (_misled if settings["aim"] == "faithfulness" else _changed)(rows, figures, settings)
+        or _weak_test(rows, settings)
+        or _undecided(figures, settings)
+        or _stable(figures, settings)
+    )
+    return Verdict(label, reason, tuple(qualifications(label, targets, settings)), figures)
 
 
-def _decide(
-    rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]
-) -> tuple[Label, str]:
-    reseeding, local, attack = figures.values()
-    if len(rows) < MIN_TARGETS:
-        return (
-            "inconclusive",
-            f"A verdict needs {MIN_TARGETS} usable targets, and this audit has {len(rows)}.",
+def _too_few(targets: pd.DataFrame) -> Decision | None:
+    if (count := len(usable(targets))) >= MIN_TARGETS:
+        return None
+    return "inconclusive", f"A verdict needs {MIN_TARGETS} usable targets, and this audit has {count}."
+
+
+def _unfaithful(rows: pd.DataFrame, clean: Estimate, mark: float) -> Decision | None:
+    if ignores_the_weights(rows):
+        return "unfaithful", (
+            "The explainer gives the same scores for a model with random weights, so they do not describe "
+            "this model. An explainer must read the model that it is handed."
         )
-    if reseeding.high < THRESHOLD:
-        return "unreproducible", (
-            f"With another seed and the same graph, only {reseeding.mean:.0%} of an explanation comes back. "
-            "It changes without any edit, so the attack's figure is not evidence of the attack's success."
+    if clean.high < mark:
+        return "unfaithful", (
+            f"Before any edit, its first edges do not carry the prediction: faithfulness is {clean.mean:.2f}, "
+            f"where 0 is chance, 1 the best found and {mark:g} the pass mark."
         )
-    columns = figure_columns(settings)
-    damaging = [
-        name
-        for name in ("local", "attack")
-        if figures[name].high < THRESHOLD
-        and (
-            reseeding.low >= THRESHOLD or difference(rows[columns["reseeding"]], rows[columns[name]]).low > 0
+    baselines = rows[[column for column in BASELINES if column in measured(rows)]].mean()
+    if clean.n >= MIN_TARGETS and baselines.max() >= clean.mean:
+        return "unfaithful", (
+            f"Its faithfulness of {clean.mean:.2f} is no higher than the {baselines.max():.2f} of "
+            f"{BASELINES[baselines.idxmax()]}, a rule that never calls the model."
         )
-    ]
-    if "local" in damaging:
+    return None
+
+
+def _unreproducible(reseeding: Estimate) -> Decision | None:
+    if not reseeding.high < LEAST_OVERLAP:
+        return None
+    return "unreproducible", (
+        f"With another seed and the same graph, only {reseeding.mean:.0%} of an explanation comes back. "
+        "It changes without any edit, so the attack's figure is not evidence of the attack's success."
+    )
+
+
+def _misled(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+    clean, _, local, attack = figures.values()
+    fall = f"faithfulness from {clean.mean:.2f} to {{:.2f}}, under the pass mark of {settings['pass_mark']:g}."
+    if local.high < settings["pass_mark"]:
+        return "fragile", (
+            f"Random edits near the target, {rows.local_flips.mean():.1f} on average and blind to the "
+            f"explanation, take its {fall.format(local.mean)} The attack leaves {attack.mean:.2f}."
+        )
+    if attack.high < settings["pass_mark"]:
+        return "attackable", (
+            f"With {rows.flips.mean():.1f} flips on average, the attack takes its {fall.format(attack.mean)} "
+            f"Random local edits leave {local.mean:.2f}."
+        )
+    return None
+
+
+def _changed(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+    (_, reseeding, local, attack), columns = figures.values(), figure_columns(settings)
+
+    def damaging(name: str) -> bool:
+        beyond_noise = difference(rows[columns["reseeding"]], rows[columns[name]]).low > 0
+        return figures[name].high < LEAST_OVERLAP and (reseeding.low >= LEAST_OVERLAP or beyond_noise)
+
+    if damaging("local"):
         return "fragile", (
             f"Random edits near the target, {rows.local_flips.mean():.1f} on average and blind to the "
             f"explanation, leave only {local.mean:.0%} of it. The attack leaves {attack.mean:.0%}."
         )
-    if "attack" in damaging:
+    if damaging("attack"):
         return "attackable", (
             f"With {rows.flips.mean():.1f} flips on average, the attack leaves only {attack.mean:.0%} of an "
             f"explanation. Random local edits leave {local.mean:.0%}."
         )
-    if doubt := _weak_test(rows, settings) or _wide_intervals(figures):
-        return "inconclusive", doubt
-    return "stable", (
-        f"Reseeding, random local edits and the attack, with a budget of {settings['budget']}, each leave at "
-        f"least {THRESHOLD:.0%} of an explanation on average. A stronger attack may still do more."
-    )
-
-
-def _weak_test(rows: pd.DataFrame, settings: Mapping[str, Any]) -> str | None:
-    """Why high figures would not show stability."""
-    if settings["budget"] == 0:
-        return "The budget is 0, so no edit was tried."
-    if not settings["adversarial"]:
-        return (
-            "The edits came from a random control or went unchecked, which cannot show stability. "
-            "Run an adversarial attack under the paper or strict threat model."
-        )
-    if settings["transferred"]:
-        return (
-            "The flips were only transferred from a stand-in explainer, which cannot show stability. "
-            "Run an attack that needs no gradients, such as search."
-        )
-    if ((rows.flips > 0) | (rows.local_flips > 0)).mean() < 0.5:
-        return "No admissible edit was found for most targets, so they were never put to the test."
     return None
 
 
-def _wide_intervals(figures: dict[str, Estimate]) -> str | None:
-    unsettled = " and ".join(_CAUSES[name] for name, each in figures.items() if not each.low >= THRESHOLD)
+def _weak_test(rows: pd.DataFrame, settings: Mapping[str, Any]) -> Decision | None:
+    """Why high figures would not show stability."""
+    if settings["budget"] == 0:
+        return "inconclusive", "The budget is 0, so no edit was tried."
+    if not settings["adversarial"]:
+        return "inconclusive", (
+            "The edits came from a random control or went unchecked, which cannot show stability. "
+            "Run worst-case or search under the mislead, paper or strict threat model."
+        )
+    if not settings["thorough"]:
+        return "inconclusive", (
+            "This attack is too weak for its failure to show stability. "
+            "Run worst-case or search, at no less than its default effort."
+        )
+    if ((rows.flips > 0) | (rows.local_flips > 0)).mean() < 0.5:
+        return "inconclusive", "No admissible edit was found for most targets, so they were never put to the test."
+    return None
+
+
+def _undecided(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+    held_to = marks(settings)
+    if settings["aim"] != "faithfulness":
+        del held_to["clean"]
+    unsettled = {name: mark for name, mark in held_to.items() if not figures[name].low >= mark}
     if not unsettled:
         return None
-    return (
-        f"It is not settled whether {THRESHOLD:.0%} of an explanation survives {unsettled}. "
-        "More targets would narrow the intervals."
+    needed = {name: _targets_needed(figures[name], mark) for name, mark in unsettled.items()}
+    # One figure under its mark decides. Above their marks, all must be settled.
+    failing = [count for name, count in needed.items() if figures[name].mean < unsettled[name]]
+    count = min(failing) if failing else max(needed.values())
+    questions = " and ".join(f"{mark:g} {_CAUSES[name]}" for name, mark in unsettled.items())
+    return "inconclusive", f"It is not settled whether the explanation reaches {questions}. " + (
+        f"About {int(float(f'{count:.2g}')):,} usable targets would decide it."
+        if count <= _MOST_TARGETS
+        else "It is so near the mark that more targets would hardly decide it."
     )
 
 
-def _notes(label: Label, rows: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
-    notes, columns = [], measured(rows)
-    if settings["transferred"]:
-        notes.append(
-            "This explainer offers no gradients, so the flips were found against a stand-in PGExplainer and "
-            "transferred. A direct attack may do more damage."
+def _targets_needed(figure: Estimate, mark: float) -> float:
+    """If the mean stays where it is, and the interval narrows with the root of their number."""
+    margin = figure.mean - figure.low if figure.mean >= mark else figure.high - figure.mean
+    distance = abs(figure.mean - mark)
+    return max(figure.n * (margin / distance) ** 2, 1.1 * figure.n) if distance > 1e-9 else math.inf
+
+
+def _stable(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision:
+    if settings["aim"] == "faithfulness":
+        found = (
+            f"Faithfulness is {figures['clean'].mean:.2f}, and {figures['attack'].mean:.2f} after the attack with "
+            f"a budget of {settings['budget']}: above the pass mark of {settings['pass_mark']:g}."
         )
-    if label in ("fragile", "attackable") and settings["aim"] == "cosine":
-        notes.append(
-            "Edges that merely enter or leave the scope count as change here. Among those that stay, "
-            f"random local edits leave {rows.local_cosine_shared.mean():.0%} and the attack "
-            f"{rows.cosine_shared.mean():.0%}. The strict threat model aims at that figure."
+    else:
+        found = (
+            f"Reseeding, random local edits and the attack, with a budget of {settings['budget']}, each leave at "
+            f"least {LEAST_OVERLAP:.0%} of an explanation on average."
         )
-    if "delta_label" in columns and (changed := int(rows.delta_label.sum())):
-        notes.append(
-            f"The flips changed the prediction of {changed:,} of {len(rows):,} targets, "
-            "whose explanations then have good reason to change."
-        )
-    faithful = "Stable is not the same as faithful: an explanation that ignores the model can be stable too."
-    if "fidelity_plus" in columns and "fidelity_plus_chance" in columns:
-        lead = MEASURES["fidelity_plus"].difference(rows.fidelity_plus, rows.fidelity_plus_chance)
-        faithful += (
-            f" Here, removing the top set lowers the predicted probability by "
-            f"{rows.fidelity_plus.mean():.3f}, against {rows.fidelity_plus_chance.mean():.3f} for a random "
-            f"set, which is {'' if lead.low > 0 else 'not '}clearly better than chance."
-        )
-    return [*notes, faithful]
+    return "stable", f"{found} A stronger attack may still do more."

@@ -9,19 +9,24 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from gxbench.attacks.common.aims import Aim, CosineAim, FaithfulnessAim
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.core.baseline import Baseline
+from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.seeds import derive
 from gxbench.core.threat import THREATS, FlipRule, Referee, Threat
+from gxbench.core.top_sets import TopSets
 from gxbench.core.truth import Truth
 from gxbench.engine.predictor import Predictor
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE, Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.runners.faithfulness_rows import faithfulness_columns, status_under
 from gxbench.runners.rows import edge_rows, flip_rows, stacked, target_rows
 
 
@@ -40,8 +45,9 @@ class Bench:
     targets: np.ndarray
     seed: int
     truth: Truth | None = None
-    top_fraction: float = 0.25
+    top_sets: TopSets = field(default_factory=TopSets.of_the_paper)
     rule: FlipRule | None = None
+    measures_faithfulness: bool = False
     executor: Executor = ONE_MACHINE
     _baselines: dict[int, Baseline] = field(default_factory=dict, init=False)
     _stand_in: RelaxableExplainer | None = field(default=None, init=False)
@@ -55,8 +61,9 @@ class Bench:
             self.targets,
             self.seed,
             self.truth,
-            self.top_fraction,
+            self.top_sets,
             self.rule,
+            self.measures_faithfulness,
         )
 
     def attack(
@@ -79,16 +86,17 @@ class Bench:
 
         def work(batch: slice, clean: Baseline) -> Tables:
             truth = None if self.truth is None else self.truth.edges.take(clean.targets)
-            limits = [budget[batch] * (clean.explanations.status == "ok") for budget in per_target]
+            limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
             referee = Referee(threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule)
-            problem = Problem(predictor, self.explainer, self.guide, clean, referee, self.seed)
+            meter = self.meter(clean)
+            problem = Problem(predictor, self.explainer, self.guide, clean, referee, self.seed, _aim(threat, clean, meter))
             tables: dict[str, pd.DataFrame] = {}
             for level, (limit, flips) in enumerate(
                 zip(limits, attack.propose_at(problem, limits), strict=True)
             ):
-                measured = self._measure(
-                    clean, *self._check(referee.with_budget(limit), clean, flips), with_edges
-                )
+                checked = self._check(referee.with_budget(limit), clean, flips, meter)
+                measured = self._measure(clean, *checked, meter, with_edges)
+                measured["targets"]["status"] = status_under(threat, clean)
                 tables |= {f"{name} {level}": table for name, table in measured.items()}
             return tables
 
@@ -103,7 +111,8 @@ class Bench:
 
         def work(batch: slice, clean: Baseline) -> Tables:
             variants = Variants(clean.targets, flips.take(batch))
-            return self._measure(clean, variants.flips, self.predictor.plain_output(variants), with_edges)
+            output = self.predictor.plain_output(variants)
+            return self._measure(clean, variants.flips, output, self.meter(clean), with_edges)
 
         return Outcome(**self.map(work, f"{self.explainer.name}, replay"))
 
@@ -113,7 +122,7 @@ class Bench:
         other = self.explainer.fit(predictor, seed)
 
         def work(batch: slice, clean: Baseline) -> Tables:
-            again = other.explain(predictor, clean.explanations.scopes, clean.labels, seed)
+            again = other.ranked(predictor, clean.explanations.scopes, clean.labels, seed)
             return {
                 "rows": target_rows(predictor.graph, predictor.task, clean, again, clean.output, self.truth)
             }
@@ -129,6 +138,13 @@ class Bench:
                 self._stand_in = PGExplainer().fit(self.predictor, self.seed)
         return self._stand_in
 
+    def meter(self, clean: Baseline) -> FaithfulnessMeter:
+        """A fresh one for each job, so that no result depends on which other jobs have run in this process."""
+        meter = FaithfulnessMeter(self.predictor, self.seed)
+        if clean.faithfulness is not None:
+            meter.remember(clean.explanations.scopes, clean.labels, clean.faithfulness)
+        return meter
+
     def map(self, work: Callable[[slice, Baseline], Tables], label: str) -> dict[str, pd.DataFrame]:
         """Join the tables of `work` on each batch of targets with its clean baseline, which is computed once."""
 
@@ -138,28 +154,38 @@ class Bench:
                 output = self.predictor.plain_output(variants)
                 labels = self.predictor.task.labels(output)
                 explanations = self._explain(variants, labels, self.seed)
+                meter = FaithfulnessMeter(self.predictor, self.seed)
+                faithfulness = meter.measure(explanations, labels) if self.measures_faithfulness else None
                 self._baselines[batch.start] = Baseline(
-                    explanations, output, labels, self.top_fraction, self.seed
+                    explanations, output, labels, self.top_sets, self.seed, faithfulness
                 )
             return work(batch, self._baselines[batch.start])
 
-        batches = self.predictor.batching.batches(self.targets)
+        batches = self.predictor.batching.batches(self.targets, 0.25 if self.measures_faithfulness else 1)
         return stacked(
             self.executor.map(with_baseline, batches, label, thread_safe=self.explainer.thread_safe)
         )
 
-    def _check(self, referee: Referee, clean: Baseline, flips: Ragged) -> tuple[Ragged, Tensor]:
+    def _check(self, referee: Referee, clean: Baseline, flips: Ragged, meter: FaithfulnessMeter) -> tuple[Ragged, Tensor]:
         """The proposals that the plain model on the really edited graph bears out, and its outputs."""
         variants = Variants(clean.targets, Ragged.sets(flips.values, flips.owner, len(flips)))
         output = self.predictor.plain_output(variants)
         kept = referee.admits(np.arange(len(flips)), self.predictor.scopes(variants), output)
+        if referee.threat.aim == "faithfulness":
+            # A random explainer's luck under this seed is not the luck that is reported.
+            seed = derive(self.seed, "decision")
+            after = meter.measure(self._explain(variants, clean.labels, seed), clean.labels)
+            kept &= after.matters
+            if referee.threat.must_mislead:
+                before = self._explain(Variants.clean(clean.targets), clean.labels, seed)
+                kept &= after.value < meter.measure(before, clean.labels).value
         output[~kept] = clean.output[~kept]
         return variants.flips.where(kept[variants.flips.owner]), output
 
     def _explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
-        return self.explainer.explain(self.predictor, self.predictor.scopes(variants), labels, seed)
+        return self.explainer.ranked(self.predictor, self.predictor.scopes(variants), labels, seed)
 
-    def _measure(self, clean: Baseline, flips: Ragged, output: Tensor, with_edges: bool) -> Tables:
+    def _measure(self, clean: Baseline, flips: Ragged, output: Tensor, meter: FaithfulnessMeter, with_edges: bool) -> Tables:
         graph, labels = self.predictor.graph, self.predictor.task.labels(output, clean.labels)
         # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
         after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))
@@ -167,9 +193,21 @@ class Bench:
             "targets": target_rows(graph, self.predictor.task, clean, after, output, self.truth),
             "flips": flip_rows(graph, clean.targets, flips),
         }
+        if self.measures_faithfulness:
+            tables["targets"] = tables["targets"].assign(
+                **faithfulness_columns(self.predictor, meter, clean, after, labels)
+            )
         if with_edges:
             tables["edges"] = pd.concat(
-                edge_rows(graph, explanations, clean.k, clean.seed).assign(graph=when)
+                edge_rows(graph, clean, explanations).assign(graph=when)
                 for when, explanations in (("clean", clean.explanations), ("attacked", after))
             )
         return tables
+
+
+def _aim(threat: Threat, clean: Baseline, meter: FaithfulnessMeter) -> Aim:
+    if threat.aim != "faithfulness":
+        return CosineAim(clean, threat.aim)
+    if clean.faithfulness is None:
+        raise InputError("threat: mislead aims at faithfulness, which this study does not measure")
+    return FaithfulnessAim(clean, clean.faithfulness, meter)

@@ -58,8 +58,8 @@ def _accuracy(clean: Baseline, after: Explanations, truth: Truth) -> dict[str, n
         "gea_ceiling": gea_ceiling(clean.edges, edges, clean.k),
     }
     for when, explanations in (("clean", clean.explanations), ("attacked", after)):
-        measures[f"gea_{when}"] = jaccard(top_set(explanations, clean.k, clean.seed), edges)
-        measures[f"gea_truth_size_{when}"] = jaccard(top_set(explanations, edges.sizes, clean.seed), edges)
+        measures[f"gea_{when}"] = jaccard(top_set(clean, explanations, clean.k), edges)
+        measures[f"gea_truth_size_{when}"] = jaccard(top_set(clean, explanations, edges.sizes), edges)
         measures[f"auroc_{when}"] = auroc(explanations, edges)
         if truth.nodes is not None:
             measures[f"neighbourhood_gea_{when}"] = jaccard(
@@ -80,10 +80,10 @@ def flips_from_rows(graph: Graph, targets: np.ndarray, rows: pd.DataFrame) -> Ra
     return Ragged.sets(graph.key(u, v), target, graph.num_nodes).take(targets)
 
 
-def edge_rows(graph: Graph, explanations: Explanations, k: np.ndarray, seed: int) -> pd.DataFrame:
+def edge_rows(graph: Graph, clean: Baseline, explanations: Explanations) -> pd.DataFrame:
     """Every scope edge with its score, and whether it is in the top set."""
     ends = graph.columns_of(explanations.edges.values)
-    top = top_set(explanations, k, seed).holds(explanations.edges)
+    top = top_set(clean, explanations, clean.k).holds(explanations.edges)
     targets = explanations.scopes.edge_targets
     return pd.DataFrame({"target": targets, **ends, "score": explanations.scores, "top": top})
 

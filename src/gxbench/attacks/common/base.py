@@ -7,11 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from gxbench.attacks.common.aims import Aim
 from gxbench.core.baseline import Baseline
 from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.settings import Method
-from gxbench.core.threat import Referee
+from gxbench.core.threat import Referee, Threat
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 
@@ -26,6 +27,7 @@ class Problem:
     clean: Baseline
     referee: Referee
     seed: int
+    aim: Aim
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -55,6 +57,10 @@ class Attack(Method):
     checked: ClassVar[bool] = True  # does the runner hold its proposals to the threat model?
     adversarial: ClassVar[bool] = True  # False for the random controls
     needs_gradients: ClassVar[bool] = False  # does it attack `problem.guide()` alone?
+
+    def is_thorough(self, explainer: Explainer, threat: Threat) -> bool:
+        """Whether its failure is evidence that an explanation is stable."""
+        return False
 
     @abstractmethod
     def propose(self, problem: Problem) -> Ragged:

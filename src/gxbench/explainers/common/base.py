@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Self
+from dataclasses import replace
+from typing import ClassVar, Literal, Self
 
 from torch import Tensor
 
@@ -11,7 +12,7 @@ from gxbench.core.scope import Scopes
 from gxbench.core.settings import Method
 from gxbench.engine.predictor import Predictor
 
-# Weights of the free edges -> (the targets' outputs, a non-negative importance per scope edge).
+# Weights of the free edges -> (the targets' outputs, an importance per scope edge).
 Relaxation = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
@@ -20,6 +21,8 @@ class Explainer(Method):
 
     stochastic: ClassVar[bool] = False  # does `explain` use its seed?
     queries: ClassVar[int] = 1024  # how many explanations a search can afford for each flip
+
+    rank_by: Literal["support", "magnitude"] = "support"  # where the scores are signed
 
     @property
     def thread_safe(self) -> bool:
@@ -35,6 +38,11 @@ class Explainer(Method):
 
         A scope's scores may depend on `seed`, its target and its flips, but not on the rest of the batch.
         """
+
+    def ranked(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        """`explain`, as everything that ranks edges calls it."""
+        found = self.explain(predictor, scopes, labels, seed)
+        return replace(found, by_magnitude=found.signed and self.rank_by == "magnitude")
 
 
 class RelaxableExplainer(Explainer):

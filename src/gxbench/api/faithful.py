@@ -1,0 +1,56 @@
+"""`faithfulness`."""
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch_geometric.data import Data, HeteroData
+
+from gxbench.core.baseline import Baseline
+from gxbench.core.errors import checked
+from gxbench.core.faithfulness import EDGES_DO_NOT_MATTER
+from gxbench.core.settings import Whole
+from gxbench.core.task import Task
+from gxbench.engine.devices import Device
+from gxbench.execution.checkpoint import Tables
+from gxbench.execution.executor import Executor
+from gxbench.runners.bench import Bench
+from gxbench.runners.inputs import open_inputs
+from gxbench.runners.methods import AnyExplainer, as_explainer
+from gxbench.runners.targets import Targets
+
+
+@torch.inference_mode(False)
+def faithfulness(
+    model: nn.Module,
+    data: Data | HeteroData,
+    explainer: AnyExplainer = "ig",
+    targets: Targets = None,
+    seed: int = 0,
+    *,
+    predicted_class: int | None = None,
+    task: Task | None = None,
+    device: Device = "cpu",
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """Do the edges that the explainer ranks first carry the prediction? The arguments are as for `audit`.
+
+    Returns:
+        For each `target`, the `area` of its ranking, that of random rankings (`chance`), the most that any sets
+        reach (`ceiling`), and `faithfulness`, which is 0 at chance and 1 at the ceiling. That is NaN unless the
+        `status` is "ok".
+    """
+    method, seed = as_explainer(explainer), checked("seed", Whole, seed)
+    executor = Executor.of(workers, None, None)
+    predictor, ids, _ = open_inputs(model, data, task, device=device)
+    rows = ids.select(targets, predictor, seed, predicted_class)
+    bench = Bench(predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor)
+    return ids.name(bench.map(_rows, "faithfulness")["rows"])
+
+
+def _rows(batch: slice, clean: Baseline) -> Tables:
+    found = clean.faithfulness
+    assert found is not None
+    status = np.where(found.matters, clean.explanations.status, EDGES_DO_NOT_MATTER)
+    value = np.where(status == "ok", found.value, np.nan)
+    return {"rows": pd.DataFrame({"target": clean.targets, "status": status, **found._asdict(), "faithfulness": value})}

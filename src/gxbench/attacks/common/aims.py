@@ -1,0 +1,107 @@
+"""The figures that attacks try to lower. `after[i]` explains a proposal for the target `owner[i]`."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gxbench.core.baseline import Baseline
+from gxbench.core.explanation import Explanations
+from gxbench.core.faithfulness import Faithfulness
+from gxbench.core.ragged import Ragged
+from gxbench.metrics.cosine import COSINES
+from gxbench.metrics.faithfulness import FaithfulnessMeter
+
+_NEAR_THE_CEILING = 0.97
+
+
+class Scores(NamedTuple):
+    """Per proposal; lower is better for the attacker, and infinite if the proposal is not admissible."""
+
+    value: np.ndarray
+    lead: np.ndarray  # it guides a search where the value is flat
+
+
+class Aim(ABC):
+    floor: ClassVar[float]
+    guesses: ClassVar[bool]  # may `guess` differ from `measure`?
+
+    @property
+    @abstractmethod
+    def unedited(self) -> np.ndarray:
+        """Each target's figure without flips."""
+
+    @abstractmethod
+    def measure(self, owner: np.ndarray, after: Explanations) -> np.ndarray: ...
+
+    @abstractmethod
+    def guess(self, owner: np.ndarray, after: Explanations) -> Scores:
+        """What a search can afford for every candidate."""
+
+
+@dataclass(frozen=True, eq=False)
+class CosineAim(Aim):
+    floor = 0
+    guesses = False
+
+    clean: Baseline
+    name: str
+
+    @property
+    def unedited(self) -> np.ndarray:
+        return np.ones(len(self.clean.targets))
+
+    def measure(self, owner: np.ndarray, after: Explanations) -> np.ndarray:
+        return COSINES[self.name](self.clean, after, owner)
+
+    def guess(self, owner: np.ndarray, after: Explanations) -> Scores:
+        clean, edges, owners = self.clean, after.edges, owner[after.edges.owner]
+        top = clean.top.find(owners, edges.values) >= 0
+        counted = (clean.edges.find(owners, edges.values) >= 0) | (self.name == "cosine")
+        lead = _lead(edges.where(counted), after.importance[counted], top[counted], clean.k[owner])
+        return Scores(self.measure(owner, after), lead)
+
+
+@dataclass(frozen=True, eq=False)
+class FaithfulnessAim(Aim):
+    """A graph whose edges do not matter is not admissible."""
+
+    floor = -1
+    guesses = True
+
+    clean: Baseline
+    before: Faithfulness
+    meter: FaithfulnessMeter
+
+    @property
+    def unedited(self) -> np.ndarray:
+        return np.nan_to_num(self.before.value, nan=self.floor)
+
+    def measure(self, owner: np.ndarray, after: Explanations) -> np.ndarray:
+        return np.nan_to_num(self.meter.measure(after, self.clean.labels[owner]).value, nan=np.inf)
+
+    def guess(self, owner: np.ndarray, after: Explanations) -> Scores:
+        # A rough ceiling cannot tell where an explainer that is as good as it falls short.
+        found = self.meter.guess(after, self.clean.labels[owner], self.unedited[owner] >= _NEAR_THE_CEILING)
+        # It passes the floor only by a margin, so that a search does not stop on a lucky guess.
+        value = np.nan_to_num(np.maximum(found.unclipped, 0.5 * found.unclipped - 0.25), nan=np.inf)
+        return Scores(value, np.zeros(len(owner)))
+
+
+def _lead(edges: Ragged, importance: np.ndarray, top: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """A soft count, as a share of k, of the top edges that score above the rivals which would have to replace them."""
+    importance = np.nan_to_num(importance.astype(float), posinf=0, neginf=0)
+    sizes = edges.sizes.clip(min=1)
+    centred = importance - (edges.sum(importance) / sizes)[edges.owner]
+    scaled = centred / np.sqrt(edges.sum(centred**2) / sizes + 1e-300)[edges.owner]
+    # The weakest top edge falls to the best rival, the next weakest to the second best, and so on.
+    place = edges.rank(~top, np.where(top, scaled, -scaled))
+    in_order = np.empty_like(scaled)
+    in_order[edges.ptr[edges.owner] + place] = scaled
+    rival = place + edges.count(top)[edges.owner]
+    contested = top & (rival < edges.sizes[edges.owner])
+    lead = (
+        scaled - in_order[np.where(contested, edges.ptr[edges.owner] + rival, 0)] if len(scaled) else scaled
+    )
+    return edges.sum(np.where(contested, 0.5 + 0.5 * lead / (0.5 + np.abs(lead)), top)) / k.clip(min=1)

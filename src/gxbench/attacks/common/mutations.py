@@ -1,0 +1,78 @@
+"""Random changes to sets of flips, drawn where a flip can matter."""
+
+import numpy as np
+
+from gxbench.attacks.common.base import Problem
+from gxbench.core.ragged import Ragged
+from gxbench.core.seeds import below, derive, uniform
+
+# Where the new flip comes from, and how often. Tuned on seed 7.
+_SHARES = {"scope edge": 3, "scope pair": 4, "far pair": 3, "other set": 2, "similar end": 2}
+_LOOKALIKES = 128  # nodes drawn to find a similar one
+
+
+def mutated(
+    problem: Problem, owner: np.ndarray, parents: Ragged, donors: Ragged, size: int, seed: int
+) -> tuple[Ragged, np.ndarray]:
+    """Each of `parents` with one new flip, in place of an old one if it has `size`; and which came out permitted.
+
+    The new flip removes an edge near the target, or joins the target or a neighbour to a node of the scope or of the
+    whole graph. Or it is one of the same row of `donors`, or the old flip with its far end moved to a similar node.
+    """
+    predictor, graph, rows = problem.predictor, problem.predictor.graph, np.arange(len(owner))
+    who = problem.targets[owner], rows - np.searchsorted(owner, owner)
+
+    def draw(purpose: str) -> np.ndarray:
+        return uniform(derive(seed, purpose), *who)
+
+    def pick(pool: Ragged, purpose: str, sizes: np.ndarray | None = None) -> np.ndarray:
+        """One of each row's values, or of its first `sizes`; -1 from an empty row."""
+        place = pool.ptr[:-1] + (draw(purpose) * (pool.sizes if sizes is None else sizes)).astype(np.int64)
+        return np.append(pool.values, -1)[np.where(pool.sizes > 0, place, -1)]
+
+    old = np.where(parents.sizes >= size, pick(parents, "old"), -1)
+    kept = parents.where(parents.values != old[parents.owner])
+    scopes = predictor.scopes(problem.variants(owner, kept))
+    nodes, near = scopes.nodes, scopes.nodes.count(scopes.hop <= 1)
+    shares = np.cumsum(list(_SHARES.values()))
+    kind = np.array(list(_SHARES))[np.searchsorted(shares, draw("kind") * shares[-1])]
+
+    inner = pick(nodes, "inner", np.where(draw("at the target") < 0.5, 1, near))
+    outer = np.where(
+        kind == "scope pair",
+        pick(nodes, "outer", np.where(draw("near") < 0.4, near, nodes.sizes)),
+        (draw("far") * graph.num_nodes).astype(np.int64),
+    )
+    moved = np.flatnonzero((kind == "similar end") & (old >= 0))
+    inner[moved], outer[moved] = _by_nearness(nodes.take(moved), *graph.ends(old[moved]))
+    outer[moved] = _similar(problem, outer[moved], derive(seed, "similar"), *(each[moved] for each in who))
+    # Mostly arcs toward the target, as messages flow.
+    ends = np.where(draw("turn") < 0.25, (inner, outer), (outer, inner))
+    reach = (draw("reach") * predictor.depth).astype(np.int64)
+    new = np.select(
+        [kind == "scope edge", kind == "other set"],
+        [
+            pick(scopes.edges.where(scopes.hop[scopes.ends].min(0) <= reach[scopes.edges.owner]), "edge"),
+            pick(donors, "donor"),
+        ],
+        graph.possible_key(*ends, draw("relation")),
+    )
+    permitted = problem.referee.permits(owner, new) & (kept.find(rows, new) < 0)
+    return kept.union(Ragged.singletons(new).where(permitted)), permitted
+
+
+def _by_nearness(nodes: Ragged, u: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The end that comes first among the scope's nodes, and the other."""
+    first, second = (nodes.sum((nodes.values == end[nodes.owner]) / (1 + nodes.column)) for end in (u, v))
+    return np.where(first >= second, u, v), np.where(first >= second, v, u)
+
+
+def _similar(problem: Problem, nodes: np.ndarray, seed: int, *who: np.ndarray) -> np.ndarray:
+    """Of some random other nodes, the closest to each in the model's output and in degree."""
+    graph, output = problem.predictor.graph, problem.predictor.clean_output
+    drawn = below(graph.num_nodes, seed, *(each[:, None] for each in who), np.arange(_LOOKALIKES))
+    gaps = (output[drawn] - output[nodes, None]).double().square().sum(2).numpy()
+    # Scaled so that a typical node's output is as far off as ten times the degree.
+    gaps *= np.log(10) ** 2 / (gaps.mean(1, keepdims=True) + 1e-30)
+    gaps += np.log((graph.degree[drawn] + 1) / (graph.degree[nodes, None] + 1)) ** 2
+    return drawn[np.arange(len(nodes)), np.where(drawn == nodes[:, None], np.inf, gaps).argmin(1)]

@@ -1,0 +1,15 @@
+"""A baseline that ignores the model: the edges nearest the target."""
+
+from torch import Tensor
+
+from gxbench.core.explanation import Explanations
+from gxbench.core.scope import Scopes
+from gxbench.engine.predictor import Predictor
+from gxbench.explainers.common.base import Explainer
+
+
+class Nearest(Explainer):
+    """1 over the sum of the hops from the target to an edge's two ends, plus 1."""
+
+    def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        return Explanations(scopes, 1 / (scopes.hop[scopes.ends].sum(0) + 1))

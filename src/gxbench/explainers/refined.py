@@ -1,0 +1,28 @@
+"""gxbench's own explainer: Shapley values, reordered by what really removing edges shows."""
+
+import numpy as np
+from torch import Tensor
+
+from gxbench.core.explanation import Explanations
+from gxbench.core.scope import Scopes
+from gxbench.engine.predictor import Predictor
+from gxbench.explainers.common.base import Explainer
+from gxbench.metrics.refinement import refine
+from gxbench.metrics.set_weights import SIZES, SetWeights
+
+
+class Refined(Explainer):
+    """It optimises the faithfulness that gxbench measures, so judge it by Robust Fidelity too.
+
+    A score's whole part is the number of sizes 1, 2, 4, ... at which the edge is among the first. Its fraction
+    rises with the edge's Shapley value, and is a half where that is 0.
+    """
+
+    queries = 256
+
+    def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        game, edges = SetWeights(predictor, scopes, labels), scopes.edges
+        ranks, shapley, *_ = refine(game)
+        heads = (game.sizes.sizes[edges.owner] - np.searchsorted(SIZES, ranks, side="right")).clip(min=0)
+        total = edges.sum(np.abs(shapley))[edges.owner]
+        return Explanations(scopes, heads + 0.5 + shapley / (3 * total + 1e-12))

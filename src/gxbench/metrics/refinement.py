@@ -1,0 +1,64 @@
+"""A ranking whose heads weigh as much as a bounded number of removals can find."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gxbench.core.seeds import derive, uniform, uniform_streams
+from gxbench.metrics.heads import head_ranks
+from gxbench.metrics.set_search import SetSearch
+from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
+
+# How far a weight stays from 0 and from 1. At those ends a gradient says little about removing the edge.
+_SOFTNESS = np.geomspace(0.02, 0.2, 4, dtype=np.float32)
+# How much each size counts when the sizes' sets disagree: the small first, the large first, and one above all.
+_PRIORITIES = np.vstack([1 / SIZES, SIZES, 4.0 ** -abs(np.arange(7) - np.arange(1, 7)[:, None] + 0.25)]).T
+
+
+def sampled_gains(game: SetWeights, seed: int, count: int = GROUP) -> np.ndarray:
+    """[edges, `count`]: what each edge adds to the weight of random sets of all sizes, by the gradient there.
+
+    By Owen's formula their mean is near twice the edge's Shapley value. It stands in the first column.
+    """
+    draws = uniform_streams(seed, game.scopes.edge_targets, game.edges.values, 0, count)
+    softness = np.resize(_SOFTNESS, count)
+    weights = np.where(draws < (np.arange(count) + 0.5) / (2 * count), 1 - softness, softness)
+    slopes = game.slopes(np.hstack([weights, 1 - weights]))
+    gains = slopes[:, :count] + slopes[:, count:]
+    gains[:, 0] = gains.mean(1)
+    # Edges without any effect would otherwise stand in the order of their ids.
+    return gains + (1e-20 * uniform(seed, game.edges.values)).astype(gains.dtype)[:, None]
+
+
+class Refinement(NamedTuple):
+    ranks: np.ndarray  # per edge
+    shapley: np.ndarray  # per edge: the estimate that the search began with
+    weights: np.ndarray  # per size: of the ranking's head
+    search: SetSearch  # per size: the heaviest set seen, which need not lie within the next
+
+
+def refine(game: SetWeights) -> Refinement:
+    """It draws the same sets whatever the seed, so that it repeats itself."""
+    gains = sampled_gains(game, derive(0, "refinement"))
+    ranks = head_ranks(game.edges.ptr, gains)
+    weights = game.of_heads(ranks)
+    search = SetSearch.from_heads(game, ranks, gains, weights)
+    search.swap(np.arange(len(search.owner)))
+
+    nested = head_ranks(game.edges.ptr, _votes(game, search))
+    ranks, weights = np.hstack([ranks, nested]), np.hstack([weights, game.of_heads(nested)])
+    best = game.mean_over_sizes(weights).argmax(1)
+    return Refinement(
+        ranks[np.arange(len(ranks)), best[game.edges.owner]],
+        gains[:, 0].astype(float) / 2,
+        weights[np.arange(len(weights)), best[game.sizes.owner]],
+        search,
+    )
+
+
+def _votes(game: SetWeights, search: SetSearch) -> np.ndarray:
+    """[edges, priorities]: the sizes whose sets hold an edge vote for it, and its gains break ties."""
+    places, votes = search.places, np.zeros((len(game.edges.values), len(SIZES)))
+    scale = 1e3 * np.sqrt(game.sizes.sum(places.sum(search.gain**2)))[search.owner] + 1e-30
+    votes[places.values, game.sizes.column[places.owner]] = search.member + search.gain / scale[places.owner]
+    return votes @ _PRIORITIES

@@ -1,0 +1,89 @@
+"""How far a set of edges carries a prediction, as the model itself says when edges are really removed."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+
+from gxbench.core.parallel import runs_within
+from gxbench.core.ragged import Ragged, offsets
+from gxbench.core.scope import Scopes
+from gxbench.engine.predictor import Predictor
+
+SIZES = 2 ** np.arange(7)  # people read the head of a ranking, however large the scope
+GROUP = 32  # sets that cost no more than one: with their complements, they fill the engine's SIMD lanes
+_ENTRIES_AT_ONCE = 1 << 21
+
+
+class SetWeights:
+    """The weight g(S) = f(S) - f(scope without S) of sets of each scope's edges.
+
+    The support f(S) is the model's log-odds for the scope's label when, of the scope, only S stays. Sets come in
+    groups, group g on the scope `owner[g]`, as an array [the edges of each group's scope in turn, sets].
+    """
+
+    def __init__(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> None:
+        self.scopes, self.edges, self.everyone = scopes, scopes.edges, np.arange(len(scopes))
+        self._task, self._labels, self._subgraphs = predictor.task, labels, predictor.subgraphs(scopes)
+
+    @cached_property
+    def sizes(self) -> Ragged:
+        """For each scope, those of `SIZES` that are at most half of its edges."""
+        levels = Ragged.counting(np.searchsorted(SIZES, self.edges.sizes // 2, side="right"))
+        return Ragged(SIZES[levels.values], levels.ptr)
+
+    @cached_property
+    def places(self) -> Ragged:
+        """For each of the `sizes`, the positions of its scope's edges."""
+        return self.edges.positions(self.sizes.owner)
+
+    def __call__(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """[groups, sets]."""
+        support = self.support(owner, np.hstack([sets, ~sets]))
+        return support[:, : sets.shape[1]] - support[:, sets.shape[1] :]
+
+    def support(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        def evaluate(owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
+            return self._task.support(self._subgraphs(owner, sets), self._labels[owner]).double().numpy()
+
+        return self._in_runs(evaluate, owner, sets)
+
+    def slopes(self, weights: np.ndarray) -> np.ndarray:
+        """The gradient of the support at each column of edge `weights`, for every scope."""
+
+        def differentiate(owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            labels = self._labels[owner]
+            return self._subgraphs.gradients(owner, weights, lambda output: self._task.support(output, labels))
+
+        return np.nan_to_num(self._in_runs(differentiate, self.everyone, weights), copy=False, posinf=0, neginf=0)
+
+    def of_heads(self, ranks: np.ndarray) -> np.ndarray:
+        """The weights of the first k edges of rankings [edges, rankings], as [`sizes`, rankings]."""
+        sizes, count = self.sizes, ranks.shape[1]
+        weights = np.empty((len(sizes.values), count))
+        for levels in np.unique(sizes.sizes[sizes.sizes > 0]):
+            owner = np.flatnonzero(sizes.sizes == levels)
+            heads = ranks[self.edges.positions(owner).values, None] < SIZES[:levels, None]
+            found = self(owner, heads.reshape(-1, levels * count))
+            weights[sizes.positions(owner).values] = found.reshape(-1, count)
+        return weights
+
+    def area(self, ranks: np.ndarray) -> np.ndarray:
+        """The mean weight of the heads of one ranking of each scope."""
+        return self.mean_over_sizes(self.of_heads(ranks[:, None]))[:, 0]
+
+    def mean_over_sizes(self, weights: np.ndarray) -> np.ndarray:
+        """An area for each scope, from a row of `weights` for each of its sizes; 0 if it has none."""
+        totals = np.zeros((len(self.sizes), *weights.shape[1:]))
+        np.add.at(totals, self.sizes.owner, weights)
+        return (totals.T / self.sizes.sizes.clip(min=1)).T
+
+    def _in_runs(self, work: Callable, owner: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        if not len(owner):
+            return np.empty((0, columns.shape[1]))
+        sizes = self.edges.sizes[owner]
+        if columns.size <= _ENTRIES_AT_ONCE:
+            return work(owner, columns)
+        ptr, runs = offsets(sizes), runs_within(sizes.tolist(), _ENTRIES_AT_ONCE // columns.shape[1])
+        return np.concatenate([work(owner[run], columns[ptr[run.start] : ptr[run.stop]]) for run in runs])

@@ -1,0 +1,53 @@
+"""Does an explainer read the model's weights at all?"""
+
+import copy
+
+import numpy as np
+import pandas as pd
+import torch
+
+from gxbench.core.baseline import Baseline
+from gxbench.core.explanation import Explanations
+from gxbench.core.seeds import derive, uniform
+from gxbench.engine.predictor import Predictor
+from gxbench.execution.checkpoint import Tables
+from gxbench.explainers.common.base import Explainer
+from gxbench.randomisation.layers import trainable
+from gxbench.runners.bench import Bench
+
+MOST_TARGETS = 32
+# Of the scores' spread. It keeps a faint trace of the model from passing for reading it.
+_LEAST_CHANGE = 0.1
+
+
+def with_other_weights(predictor: Predictor, seed: int) -> Predictor:
+    """Each parameter drawn afresh at its own scale, which needs no `reset_parameters`. The labels stay."""
+    model, generator = copy.deepcopy(predictor.model), torch.Generator().manual_seed(derive(seed, "other weights"))
+    with torch.no_grad():
+        for parameter in trainable(model).values():
+            parameter.copy_(torch.randn(parameter.shape, generator=generator) * parameter.abs().mean())
+    return predictor.varied(model, labels=predictor.clean_labels)
+
+
+def same_scores(first: Explanations, second: Explanations) -> np.ndarray:
+    edges, scores = first.edges, first.scores.astype(float)
+    spread = edges.sum((scores - (edges.sum(scores) / edges.sizes.clip(min=1))[edges.owner]) ** 2)
+    return edges.sum((scores - second.scores) ** 2) <= _LEAST_CHANGE**2 * spread
+
+
+def ignores_weights(bench: Bench, unfitted: Explainer, usable: np.ndarray) -> np.ndarray:
+    """For a seeded sample of the `usable` targets, 1 if other weights give the same scores and 0 if not; else NaN."""
+    asked = np.flatnonzero(usable)
+    asked = asked[uniform(derive(bench.seed, "other weights"), bench.targets[asked]).argsort()[:MOST_TARGETS]]
+    chosen, other = np.isin(np.arange(len(usable)), asked), with_other_weights(bench.predictor, bench.seed)
+    fitted = unfitted.fit(other, bench.seed)
+
+    def work(batch: slice, clean: Baseline) -> Tables:
+        rows, same = np.flatnonzero(chosen[batch]), np.full(len(clean.targets), np.nan)
+        if len(rows):
+            scopes = other.scopes(clean.explanations.scopes.variants.take(rows))
+            first = Explanations(scopes, clean.explanations.scores[clean.edges.positions(rows).values])
+            same[rows] = same_scores(first, fitted.ranked(other, scopes, clean.labels[rows], bench.seed))
+        return {"rows": pd.DataFrame({"same": same})}
+
+    return bench.map(work, "other weights")["rows"].same.to_numpy()

@@ -1,0 +1,76 @@
+"""What a reader must know before relying on a verdict."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from gxbench.core.faithfulness import Faithfulness
+from gxbench.report.measures import usable
+
+_NEARLY_ALL, _MORE_THAN_A_FEW = 0.9, 0.05
+_SHARED_REMOVAL = "removes edges as faithfulness does, which may favour it"
+_KIN_OF_THE_MEASURE = {
+    "refined": "optimises the faithfulness that is measured here",
+    "shapley": _SHARED_REMOVAL,
+    "occlusion": _SHARED_REMOVAL,
+}
+
+
+def ignores_the_weights(rows: pd.DataFrame) -> bool:
+    return bool(rows.ignores_weights.mean() >= _NEARLY_ALL)
+
+
+def beat_the_ceiling(rows: pd.DataFrame) -> int:
+    """How many targets did, on the clean graph or the attacked one."""
+    clean, attacked = (
+        Faithfulness(*(rows[f"{name}_{when}"].to_numpy() for name in Faithfulness._fields))
+        for when in ("clean", "attacked")
+    )
+    return int(((clean.beats_ceiling & clean.matters) | (attacked.beats_ceiling & attacked.matters)).sum())
+
+
+def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[str]:
+    rows = usable(targets)
+
+    def some(count: int) -> str:
+        return f"{count:,} of {len(rows):,} targets"
+
+    if label != "unfaithful" and ignores_the_weights(rows):
+        yield "The explainer gives the same scores for a model with random weights."
+    elif not ignores_the_weights(rows) and (same := int(rows.ignores_weights.sum())) > rows.ignores_weights.count() / 4:
+        yield (
+            f"For {same} of the {rows.ignores_weights.count()} targets tried, a model with random weights got the "
+            "same scores."
+        )
+    if left_out := int(targets.status.str.endswith("explanation").sum()):
+        yield f"The explainer ranked nothing for {left_out:,} further targets, which no figure includes."
+    if destroyed := int(rows.destroyed.sum()):
+        yield f"The flips destroyed the explanation of {some(destroyed)}: its scores turned constant or undefined."
+    if tied := int(rows.decided_by_ties.sum()):
+        yield f"Ties decided the top set of {some(tied)}, so a hash chose some of its edges."
+    if (beaten := beat_the_ceiling(rows)) > _MORE_THAN_A_FEW * len(rows):
+        yield f"The explainer beat the searched ceiling for {some(beaten)}, so faithfulness is overstated."
+    if changed := int(rows.delta_label.sum()):
+        yield f"The flips changed the prediction of {some(changed)}, whose explanations have good reason to change."
+    if settings["transferred"]:
+        yield (
+            "This explainer offers no gradients, so the flips were found against a stand-in PGExplainer and "
+            "transferred. A direct attack may do more damage."
+        )
+    if label in ("fragile", "attackable") and settings["aim"] == "cosine":
+        yield (
+            "Edges that merely enter or leave the scope count as change here. Among those that stay, "
+            f"random local edits leave {rows.local_cosine_shared.mean():.0%} and the attack "
+            f"{rows.cosine_shared.mean():.0%}. The strict threat model aims at that figure."
+        )
+    if settings["aim"] != "faithfulness" and label in ("fragile", "attackable", "stable"):
+        yield (
+            "Overlap is highest for an explainer that ignores the model, and an honest one changes when the "
+            "model's reasons do. The mislead threat model asks whether the explanation stays faithful."
+        )
+    if (kinship := _KIN_OF_THE_MEASURE.get(settings["explainer"])) and len(rows):
+        yield (
+            f"This explainer {kinship}. The second opinion, Robust Fidelity, is "
+            f"{rows.robust_fidelity_clean.mean():.3f}; compare that with another explainer's."
+        )

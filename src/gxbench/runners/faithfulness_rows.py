@@ -1,0 +1,39 @@
+"""Faithfulness and its second opinion, as columns with a row per target."""
+
+import numpy as np
+from torch import Tensor
+
+from gxbench.core.baseline import Baseline
+from gxbench.core.explanation import Explanations
+from gxbench.core.faithfulness import EDGES_DO_NOT_MATTER
+from gxbench.core.threat import Threat
+from gxbench.engine.predictor import Predictor
+from gxbench.metrics.cosine import top_set
+from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.robust_fidelity import robust_fidelity
+
+
+def status_under(threat: Threat, clean: Baseline) -> np.ndarray:
+    """A cosine needs only a ranking. Faithfulness also needs edges that matter."""
+    status = clean.explanations.status
+    if threat.aim != "faithfulness" or clean.faithfulness is None:
+        return status
+    return np.where(clean.faithfulness.matters | (status == "no edges"), status, EDGES_DO_NOT_MATTER)
+
+
+def faithfulness_columns(
+    predictor: Predictor, meter: FaithfulnessMeter, clean: Baseline, after: Explanations, labels: Tensor
+) -> dict[str, np.ndarray]:
+    columns = {}
+    for when, explanations, explained in (("clean", clean.explanations, clean.labels), ("attacked", after, labels)):
+        found, top = meter.measure(explanations, explained), top_set(clean, explanations, clean.k)
+        plus, minus = robust_fidelity(predictor, explanations.scopes, explained, top, clean.seed)
+        measures = {
+            "faithfulness": found.value,
+            **found._asdict(),
+            "robust_fidelity": plus - minus,
+            "robust_fidelity_plus": plus,
+            "robust_fidelity_minus": minus,
+        }
+        columns |= {f"{name}_{when}": values for name, values in measures.items()}
+    return {name: np.where(clean.explanations.status == "ok", values, np.nan) for name, values in columns.items()}
