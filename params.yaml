@@ -25,12 +25,13 @@ model:
   weight_decay: 1.0e-05
 
 # PGExplainer is attacked; the flips are then replayed against every explainer here.
+# As in the paper, signed scores rank by magnitude.
 explainers:
   pgexplainer: {epochs: 10, learning_rate: 0.003, size: 0.05, entropy: 0.1, layer: -1, fit_nodes: 512}
-  grad: {}
+  grad: {rank_by: magnitude}
   gradcam: {}
-  guidedbp: {}
-  ig: {steps: 50}
+  guidedbp: {rank_by: magnitude}
+  ig: {steps: 50, rank_by: magnitude}
   gnnexplainer: {epochs: 100, learning_rate: 0.01, size: 0.005, entropy: 1.0}
   subgraphx: {rollouts: 20, samples: 100, children: 12, exploration: 10.0, max_nodes: 5}
   pgm: {samples: 800, threshold: 0.1}
@@ -136,10 +137,10 @@ leaderboard:
   # A new explainer joins with its file in src/gxbench/explainers and one line here.
   explainers:
     pgexplainer: {fit_nodes: 256}
-    grad: {}
+    grad: {rank_by: magnitude}
     gradcam: {}
-    guidedbp: {}
-    ig: {}
+    guidedbp: {rank_by: magnitude}
+    ig: {rank_by: magnitude}
     gnnexplainer: {}
     subgraphx: {}
     pgm: {}

@@ -44,7 +44,9 @@ def faithfulness(
     executor = Executor.of(workers, None, None)
     predictor, ids, _ = open_inputs(model, data, task, device=device)
     rows = ids.select(targets, predictor, seed, predicted_class)
-    bench = Bench(predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor)
+    bench = Bench(
+        predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor
+    )
     return ids.name(bench.map(_rows, "faithfulness")["rows"])
 
 
@@ -53,4 +55,8 @@ def _rows(batch: slice, clean: Baseline) -> Tables:
     assert found is not None
     status = np.where(found.matters, clean.explanations.status, EDGES_DO_NOT_MATTER)
     value = np.where(status == "ok", found.value, np.nan)
-    return {"rows": pd.DataFrame({"target": clean.targets, "status": status, **found._asdict(), "faithfulness": value})}
+    return {
+        "rows": pd.DataFrame(
+            {"target": clean.targets, "status": status, **found._asdict(), "faithfulness": value}
+        )
+    }

@@ -41,7 +41,11 @@ class Search(Attack):
     def propose_at(self, problem: Problem, budgets: Sequence[np.ndarray]) -> list[Ragged]:
         count, everyone = len(problem), np.arange(len(problem))
         queries = self.queries or _usual_queries(problem.explainer, problem.referee.threat)
-        search = Evolution(problem, queries) if problem.aim.guesses else Beam(problem, queries, self.pool, self.beam)
+        search = (
+            Evolution(problem, queries)
+            if problem.aim.guesses
+            else Beam(problem, queries, self.pool, self.beam)
+        )
         best = [Ragged.empty(count)]
         lowest, idle = problem.aim.unedited, np.zeros(count, np.int64)
         for step in range(1, int(budgets[-1].max()) + 1):

@@ -41,7 +41,9 @@ class WorstCase(Attack):
         count, owner = len(problem), np.tile(np.arange(len(problem)), 3)
         best, lowest = [Ragged.empty(count)] * len(budgets), np.tile(problem.aim.unedited, (len(budgets), 1))
         for attack in suite:
-            left = [budget * (value > problem.aim.floor) for budget, value in zip(budgets, lowest, strict=True)]
+            left = [
+                budget * (value > problem.aim.floor) for budget, value in zip(budgets, lowest, strict=True)
+            ]
             if not np.any(left):
                 break
             for level, proposal in enumerate(

@@ -23,11 +23,15 @@ def add_attack_arguments(parser: ArgumentParser) -> None:
     attack.add_argument("--attack", metavar="A", help=", ".join(method_names("attack")))
     attack.add_argument("--budget", type=int, metavar="B", help="the most flips for one target")
     attack.add_argument("--threat", metavar="T", help="mislead, paper or strict")
-    attack.add_argument("--pass-mark", type=float, metavar="F", help="the faithfulness that the verdict asks for")
+    attack.add_argument(
+        "--pass-mark", type=float, metavar="F", help="the faithfulness that the verdict asks for"
+    )
     top = attack.add_mutually_exclusive_group()
     top.add_argument("--top-k", type=int, metavar="K", help="the edges in a top set")
     top.add_argument("--top-fraction", type=float, metavar="F", help="or their share of the scope")
-    attack.add_argument("--rank-by", choices=["support", "magnitude"], help="for signed scores; default: support")
+    attack.add_argument(
+        "--rank-by", choices=["support", "magnitude"], help="for signed scores; default: support"
+    )
     attack.add_argument("--sanity", choices=["smprt", "mprt", "emprt", "none"], help="the randomisation test")
     attack.add_argument(
         "--allow",

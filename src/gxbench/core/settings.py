@@ -26,4 +26,8 @@ class Method(Settings):
     def name(self) -> str:
         """A built-in method goes by its file's name, any other by its class's."""
         package, _, file = type(self).__module__.rpartition(".")
-        return file.replace("_", "-") if package in ("gxbench.explainers", "gxbench.attacks") else type(self).__name__
+        return (
+            file.replace("_", "-")
+            if package in ("gxbench.explainers", "gxbench.attacks")
+            else type(self).__name__
+        )

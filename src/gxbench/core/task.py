@@ -97,7 +97,10 @@ class Task(Settings):
             return _pick(scores, labels) - others.logsumexp(1)
         if self.output != "logits":
             # A probability that has rounded to 1 counts as the one just below.
-            limits, probability = torch.finfo(output.dtype), output if self.output == "probabilities" else output.exp()
+            limits, probability = (
+                torch.finfo(output.dtype),
+                output if self.output == "probabilities" else output.exp(),
+            )
             output = probability.clamp(limits.tiny, 1 - limits.eps / 2).logit()
         return self.score(output, labels)
 

@@ -26,7 +26,9 @@ class Layout(NamedTuple):
     other_degree: np.ndarray  # per node: the layer's own loop, and the arcs from outside the scope
     input_row: np.ndarray  # per node: its row of the transformed features
     arc_ptr: np.ndarray  # per node: where its arcs start
-    arcs: np.ndarray  # [arcs, 3]: source, sink and edge. A node's own loop has the edge after the scope's last
+    arcs: (
+        np.ndarray
+    )  # [arcs, 3]: source, sink and edge. A node's own loop has the edge after the scope's last
     directed: bool
 
 
@@ -73,6 +75,7 @@ def evaluate(
                     _copy(hidden[last + column], logits[group, column, start:], lanes, np.float32(1))
                 continue
             for column in range(logits.shape[1]):
+                d_hidden[last + column, lanes:] = 0
                 _copy(logits[group, column, start:], d_hidden[last + column], lanes, np.float32(1))
             _backward(layout, parameters, inputs, values, slopes, scope, last)
             for edge in range(len(copies)):
@@ -110,7 +113,11 @@ def _forward(layout: Layout, parameters: Parameters, inputs: np.ndarray, values:
     for node in range(nodes):
         store(scale, node, inverse_root(load(scale, node)))
     for arc in range(len(arcs)):
-        store(coefficient, arc, load(scale, arcs[arc, 0]) * load(scale, arcs[arc, 1]) * load(weight, arcs[arc, 2]))
+        store(
+            coefficient,
+            arc,
+            load(scale, arcs[arc, 0]) * load(scale, arcs[arc, 1]) * load(weight, arcs[arc, 2]),
+        )
 
     before = here = 0
     for layer, width in enumerate(parameters.widths):
@@ -149,7 +156,12 @@ def _backward(
     nodes, edges = layout.node_ptr[scope + 1] - first_node, layout.edge_ptr[scope + 1] - first_edge
     arc_ptr = layout.arc_ptr[first_node:]
     arcs, zero = layout.arcs[arc_ptr[0] : arc_ptr[nodes]], filled(scale, 0)
-    for rows, count in ((d_weight, edges + 1), (d_degree, nodes), (d_coefficient, len(arcs)), (d_hidden, last)):
+    for rows, count in (
+        (d_weight, edges + 1),
+        (d_degree, nodes),
+        (d_coefficient, len(arcs)),
+        (d_hidden, last),
+    ):
         for place in range(count):
             store(rows, place, zero)
 

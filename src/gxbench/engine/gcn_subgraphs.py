@@ -33,12 +33,17 @@ class GCNSubgraphs:
             layout.rows @ self.parameters.widths,
             self.parameters.widths,
         )
-        self.values, self.slopes = (Scratch(*(_aligned(each.max(initial=0)) for each in sizes)) for _ in range(2))
+        self.values, self.slopes = (
+            Scratch(*(_aligned(each.max(initial=0)) for each in sizes)) for _ in range(2)
+        )
+        self.values.edges.view(np.float32)[:] = 0  # unused lanes are computed too
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
         return self.finish(self._logits(owner, keep))
 
-    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]) -> np.ndarray:
+    def gradients(
+        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
+    ) -> np.ndarray:
         weights = np.ascontiguousarray(weights, np.float32)
         logits, d_weights = self._logits(owner, weights).requires_grad_(), np.empty_like(weights)
         with torch.enable_grad():
@@ -56,8 +61,8 @@ class GCNSubgraphs:
 
 
 def _aligned(rows: int) -> np.ndarray:
-    """PyTorch starts an array on a cache line, and NumPy does not. Zeros, since unused lanes are computed too."""
-    return packed(torch.zeros(rows, LANES, dtype=torch.float32).numpy())
+    """PyTorch starts an array on a cache line, and NumPy does not."""
+    return packed(torch.empty(rows, LANES, dtype=torch.float32).numpy())
 
 
 def _parameters(gcn: TunedGCN) -> Parameters:

@@ -34,11 +34,15 @@ class GeneralSubgraphs:
         distinct = variants.take(np.array(rows))
         removals = Ragged(np.concatenate(removed), offsets([len(each) for each in removed]))
         edited = Variants(distinct.targets, distinct.flips.toggled(removals))
-        runs = self.predictor.batching.runs(edited.targets, self.scopes.edges.sizes[rows], _SCOPE_EDGES_AT_ONCE)
+        runs = self.predictor.batching.runs(
+            edited.targets, self.scopes.edges.sizes[rows], _SCOPE_EDGES_AT_ONCE
+        )
         output = torch.cat([self.predictor.output(edited.take(run)) for run in runs])
         return output[places].view(len(owner), samples, -1).transpose(1, 2)
 
-    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]) -> np.ndarray:
+    def gradients(
+        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
+    ) -> np.ndarray:
         program = self.predictor.compile(self.scopes.variants.take(owner), self.scopes.edges.take(owner))
         gradients = np.empty(weights.shape)
         for sample in range(weights.shape[1]):

@@ -46,7 +46,9 @@ class Shapley(Explainer):
                 found = game(owner, np.tile(sets, (len(owner), 1)))
                 unexplained = found - (scores[places][:, None] @ signs)[:, 0]
                 exact = count <= self.samples.bit_length()
-                scores[places] += _correction(signs, weights, unexplained, spread[places], 0 if exact else _TRUST)
+                scores[places] += _correction(
+                    signs, weights, unexplained, spread[places], 0 if exact else _TRUST
+                )
         return Explanations(scopes, scores, signed=True)
 
 

@@ -48,7 +48,7 @@ class Smoothed(Explainer):
         return self.model_copy(update={"explainer": self.explainer.fit(predictor, seed)})
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        first = self.explainer.explain(predictor, scopes, labels, seed)
+        first = self.explainer.ranked(predictor, scopes, labels, seed)
         totals, counts = first.scores.astype(float), np.ones(len(first.scores))
         for sample in range(1, self.samples):
             stream = derive(seed, "smoothing", sample)
@@ -58,7 +58,7 @@ class Smoothed(Explainer):
             place = scopes.edges.find(found.edges.owner, found.edges.values)
             totals[place[place >= 0]] += found.scores[place >= 0]
             counts[place[place >= 0]] += 1
-        return Explanations(scopes, totals / counts, first.signed)
+        return Explanations(scopes, totals / counts, first.signed, by_magnitude=first.by_magnitude)
 
     def _edit(self, predictor: Predictor, scopes: Scopes, seed: int) -> Variants:
         graph, nodes, flips = predictor.graph, scopes.nodes, scopes.variants.flips

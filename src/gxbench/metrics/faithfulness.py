@@ -24,7 +24,9 @@ class FaithfulnessMeter:
     def measure(self, explanations: Explanations, labels: Tensor) -> Faithfulness:
         scopes = explanations.scopes
         names = _names(scopes, labels)
-        new = np.array(list({name: row for row, name in enumerate(names) if name not in self._known}.values()), int)
+        new = np.array(
+            list({name: row for row, name in enumerate(names) if name not in self._known}.values()), int
+        )
         small, found = scopes.edges.sizes[new] <= levels.EXACT_EDGES, np.empty((2, len(new)))
         found[:, small] = self._on(levels.exact_levels, scopes, labels, new[small])
         found[:, ~small] = self._on(
@@ -37,7 +39,9 @@ class FaithfulnessMeter:
     def guess(self, explanations: Explanations, labels: Tensor, closely: np.ndarray) -> Faithfulness:
         """The true area between cheap estimates of the levels, from other draws than `measure` uses."""
         game = SetWeights(self._predictor, explanations.scopes, labels)
-        return self._placed(game, explanations, *levels.guessed_levels(game, derive(self._seed, "guess"), closely))
+        return self._placed(
+            game, explanations, *levels.guessed_levels(game, derive(self._seed, "guess"), closely)
+        )
 
     def remember(self, scopes: Scopes, labels: Tensor, measured: Faithfulness) -> None:
         self._known |= zip(_names(scopes, labels), np.stack(measured[1:], 1), strict=True)

@@ -11,7 +11,10 @@ HEAD = 64  # places from here on are not told apart
 def head_ranks(ptr: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The place, at most `HEAD`, of each finite score in its column, among the rows `ptr[i]:ptr[i + 1]`."""
     scores = np.ascontiguousarray(scores, np.float32)
-    ranks, (best, rows) = np.full(scores.shape, HEAD, np.uint8), np.empty((2, HEAD + 1, scores.shape[1]), np.float32)
+    ranks, (best, rows) = (
+        np.full(scores.shape, HEAD, np.uint8),
+        np.empty((2, HEAD + 1, scores.shape[1]), np.float32),
+    )
     _sort_heads(ptr, packed(scores), packed(best), packed(rows), rows, ranks)
     return ranks
 
@@ -30,7 +33,10 @@ def _sort_heads(
                 held, held_row = load(best, place), load(rows, place)
                 store(best, place, where_greater(score, held, score, held))
                 store(rows, place, where_greater(score, held, row, held_row))
-                score, row = where_greater(score, held, held, score), where_greater(score, held, held_row, row)
+                score, row = (
+                    where_greater(score, held, held, score),
+                    where_greater(score, held, held_row, row),
+                )
             store(best, min(edge, HEAD), score)
             store(rows, min(edge, HEAD), row)
         for place in range(min(count, HEAD)):

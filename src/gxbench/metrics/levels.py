@@ -36,56 +36,77 @@ def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
         refinement.search,
         SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks)),
     )
-    sets = _random_sets(game, derive(seed, "chance"), RANDOM_SETS)
+    sets = np.zeros((len(game.places.values), RANDOM_SETS), bool)
+    luck = _add_random_sets(game, sets, gains, seed)
     weights = game(game.sizes.owner, sets)
     heaviest = np.max([refinement.weights, weights.max(1), *(each.converge().weight for each in searches)], 0)
-    return game.mean_over_sizes(np.stack([_mean_weight(game, sets, weights, gains), heaviest], 1)).T
+    return game.mean_over_sizes(np.stack([weights.mean(1) - luck, heaviest], 1)).T
 
 
 def guessed_levels(game: SetWeights, seed: int, swaps: np.ndarray) -> np.ndarray:
     """The same for a twentieth of the work, to steer an attack. Scopes marked in `swaps` get a closer ceiling."""
-    count, places = GROUP // 2, game.places
+    count = GROUP // 2
     gains = sampled_gains(game, derive(seed, "ceiling"), count)
-    ranks, sets = head_ranks(game.edges.ptr, gains), _random_sets(game, derive(seed, "chance"), count)
-    heads = ranks[places.values] < game.sizes.values[places.owner, None]
-    best, random = np.hsplit(game(game.sizes.owner, np.hstack([heads, sets])), 2)
+    ranks = head_ranks(game.edges.ptr, gains)
+    sets = _heads(ranks, game.places.ptr, game.places.values, game.sizes.values, GROUP)
+    luck = _add_random_sets(game, sets[:, count:], gains, seed)
+    best, random = np.hsplit(game(game.sizes.owner, sets), 2)
     search, rows = SetSearch.from_heads(game, ranks, gains, best), np.flatnonzero(swaps[game.sizes.owner])
     search.scan(rows, count)
     search.swap(rows)
     heaviest = np.maximum(search.weight, random.max(1))
-    return game.mean_over_sizes(np.stack([_mean_weight(game, sets, random, gains), heaviest], 1)).T
-
-
-def _mean_weight(game: SetWeights, sets: np.ndarray, weights: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """Of random sets, less what the Shapley values expect from some edges having been drawn more often than others."""
-    places = game.places
-    excess = sets.mean(1) - (game.sizes.values / places.sizes)[places.owner]
-    return weights.mean(1) - places.sum(excess * gains[places.values, 0])
+    return game.mean_over_sizes(np.stack([random.mean(1) - luck, heaviest], 1)).T
 
 
 @cache
 def _all_sets(count: int) -> np.ndarray:
-    members = (each for size in SIZES[SIZES <= count // 2] for each in combinations(range(count), size))
+    members = (each for size in SIZES[count // 2 >= SIZES] for each in combinations(range(count), size))
     return np.array([[edge in each for edge in range(count)] for each in members]).T.copy()
 
 
-def _random_sets(game: SetWeights, seed: int, count: int) -> np.ndarray:
-    return _deal(game.places.ptr, game.sizes.values, game.scopes.variants.targets[game.sizes.owner], seed, count)
+@kernel
+def _heads(
+    ranks: np.ndarray, ptr: np.ndarray, places: np.ndarray, sizes: np.ndarray, columns: int
+) -> np.ndarray:
+    """The rankings' heads of each size, followed by empty sets."""
+    sets = np.zeros((len(places), columns), np.bool_)
+    for row, size in enumerate(sizes):
+        for entry in range(ptr[row], ptr[row + 1]):
+            given, head = ranks[places[entry]], sets[entry]
+            for column in range(len(given)):
+                head[column] = given[column] < size
+    return sets
+
+
+def _add_random_sets(game: SetWeights, sets: np.ndarray, gains: np.ndarray, seed: int) -> np.ndarray:
+    """Fill the empty `sets`. Returns how much more than is usual their edges should gain, by the Shapley values."""
+    places, sizes, gain = game.places, game.sizes, gains[game.places.values, 0]
+    drawn = _deal(
+        sets,
+        places.ptr,
+        sizes.values,
+        game.scopes.variants.targets[sizes.owner],
+        derive(seed, "chance"),
+        gain,
+    )
+    return drawn / sets.shape[1] - places.sum(gain) * sizes.values / places.sizes
 
 
 @kernel
-def _deal(ptr: np.ndarray, sizes: np.ndarray, targets: np.ndarray, seed: int, count: int) -> np.ndarray:
+def _deal(
+    sets: np.ndarray, ptr: np.ndarray, sizes: np.ndarray, targets: np.ndarray, seed: int, gain: np.ndarray
+) -> np.ndarray:
     """Sets are dealt like hands from a shuffled pack, so that each edge is in about as many as any other."""
-    sets = np.zeros((ptr[-1], count), np.bool_)
+    totals = np.zeros(len(sizes))
     for row, size in enumerate(sizes):
-        pack, state, dealt = np.arange(ptr[row], ptr[row + 1]), mix(mix(seed, targets[row]), size), 0
-        for hand in range(count):
+        pack, stream, dealt = np.arange(ptr[row], ptr[row + 1]), mix(mix(seed, targets[row]), size), 0
+        for hand in range(sets.shape[1]):
             if dealt + size > len(pack):
                 dealt = 0
-            for _ in range(size):
-                state = mix(state, 0)
-                drawn = dealt + int(unit(state) * (len(pack) - dealt))
+            for card in range(hand * size, (hand + 1) * size):
+                drawn = dealt + int(unit(mix(stream, card)) * (len(pack) - dealt))
                 pack[dealt], pack[drawn] = pack[drawn], pack[dealt]
                 sets[pack[dealt], hand] = True
+                totals[row] += gain[pack[dealt]]
                 dealt += 1
-    return sets
+    return totals

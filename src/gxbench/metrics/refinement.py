@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gxbench.core.seeds import derive, uniform, uniform_streams
+from gxbench.core.jit import kernel
+from gxbench.core.seeds import derive, mix, uniform, unit
 from gxbench.metrics.heads import head_ranks
 from gxbench.metrics.set_search import SetSearch
 from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
@@ -20,14 +21,37 @@ def sampled_gains(game: SetWeights, seed: int, count: int = GROUP) -> np.ndarray
 
     By Owen's formula their mean is near twice the edge's Shapley value. It stands in the first column.
     """
-    draws = uniform_streams(seed, game.scopes.edge_targets, game.edges.values, 0, count)
-    softness = np.resize(_SOFTNESS, count)
-    weights = np.where(draws < (np.arange(count) + 0.5) / (2 * count), 1 - softness, softness)
-    slopes = game.slopes(np.hstack([weights, 1 - weights]))
-    gains = slopes[:, :count] + slopes[:, count:]
-    gains[:, 0] = gains.mean(1)
-    # Edges without any effect would otherwise stand in the order of their ids.
-    return gains + (1e-20 * uniform(seed, game.edges.values)).astype(gains.dtype)[:, None]
+    slopes = game.slopes(_soft_sets(seed, game.scopes.edge_targets, game.edges.values, count))
+    return _paired(slopes, uniform(seed, game.edges.values))
+
+
+@kernel
+def _soft_sets(seed: int, targets: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
+    """Weights for sets that hold from none to half of the edges, and then for their complements."""
+    weights = np.empty((len(keys), 2 * count), np.float32)
+    for edge in range(len(keys)):
+        stream = mix(mix(seed, targets[edge]), keys[edge])
+        for column in range(count):
+            softness, member = _SOFTNESS[column % 4], unit(mix(stream, column)) * 2 * count < column + 0.5
+            weight = softness + member * (1 - 2 * softness)
+            weights[edge, column], weights[edge, count + column] = weight, 1 - weight
+    return weights
+
+
+@kernel
+def _paired(slopes: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Without `ties`, edges that have no effect would stand in the order of their ids."""
+    count = slopes.shape[1] // 2
+    gains = np.empty((len(slopes), count), np.float32)
+    for edge in range(len(slopes)):
+        for column in range(count):
+            gains[edge, column] = (
+                slopes[edge, column] + slopes[edge, count + column] + np.float32(1e-20 * ties[edge])
+            )
+        if not np.isfinite(mean := gains[edge].mean()):
+            gains[edge] = mean = 0
+        gains[edge, 0] = mean
+    return gains
 
 
 class Refinement(NamedTuple):

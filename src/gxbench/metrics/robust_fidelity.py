@@ -11,7 +11,9 @@ from gxbench.engine.predictor import Predictor
 SAMPLES, DROPPED = 50, 0.1
 
 
-def robust_fidelity(predictor: Predictor, scopes: Scopes, labels: Tensor, top: Ragged, seed: int) -> np.ndarray:
+def robust_fidelity(
+    predictor: Predictor, scopes: Scopes, labels: Tensor, top: Ragged, seed: int
+) -> np.ndarray:
     """[plus and minus, scopes]: the label's mean fall in probability as edges drop from `top`, or from the rest.
 
     The draws depend on the target and the edge alone, so every explainer faces the same.

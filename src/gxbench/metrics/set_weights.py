@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
+from gxbench.core.jit import kernel
 from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.core.scope import Scopes
@@ -40,7 +41,7 @@ class SetWeights:
 
     def __call__(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """[groups, sets]."""
-        support = self.support(owner, np.hstack([sets, ~sets]))
+        support = self.support(owner, _with_complements(np.ascontiguousarray(sets)))
         return support[:, : sets.shape[1]] - support[:, sets.shape[1] :]
 
     def support(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
@@ -54,9 +55,11 @@ class SetWeights:
 
         def differentiate(owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
             labels = self._labels[owner]
-            return self._subgraphs.gradients(owner, weights, lambda output: self._task.support(output, labels))
+            return self._subgraphs.gradients(
+                owner, weights, lambda output: self._task.support(output, labels)
+            )
 
-        return np.nan_to_num(self._in_runs(differentiate, self.everyone, weights), copy=False, posinf=0, neginf=0)
+        return self._in_runs(differentiate, self.everyone, weights)
 
     def of_heads(self, ranks: np.ndarray) -> np.ndarray:
         """The weights of the first k edges of rankings [edges, rankings], as [`sizes`, rankings]."""
@@ -87,3 +90,14 @@ class SetWeights:
             return work(owner, columns)
         ptr, runs = offsets(sizes), runs_within(sizes.tolist(), _ENTRIES_AT_ONCE // columns.shape[1])
         return np.concatenate([work(owner[run], columns[ptr[run.start] : ptr[run.stop]]) for run in runs])
+
+
+@kernel
+def _with_complements(sets: np.ndarray) -> np.ndarray:
+    """NumPy copies rows this short several times more slowly."""
+    both = np.empty((len(sets), 2 * sets.shape[1]), np.bool_)
+    for edge in range(len(sets)):
+        given, kept, others = sets[edge], both[edge], both[edge, sets.shape[1] :]
+        for column in range(len(given)):
+            kept[column], others[column] = given[column], not given[column]
+    return both

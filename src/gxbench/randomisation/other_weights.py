@@ -22,7 +22,10 @@ _LEAST_CHANGE = 0.1
 
 def with_other_weights(predictor: Predictor, seed: int) -> Predictor:
     """Each parameter drawn afresh at its own scale, which needs no `reset_parameters`. The labels stay."""
-    model, generator = copy.deepcopy(predictor.model), torch.Generator().manual_seed(derive(seed, "other weights"))
+    model, generator = (
+        copy.deepcopy(predictor.model),
+        torch.Generator().manual_seed(derive(seed, "other weights")),
+    )
     with torch.no_grad():
         for parameter in trainable(model).values():
             parameter.copy_(torch.randn(parameter.shape, generator=generator) * parameter.abs().mean())

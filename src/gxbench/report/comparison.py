@@ -115,10 +115,14 @@ class Comparison:
         metrics, pairs = self._metrics(), list(combinations(self.rows, 2))
         figures = {column: FIGURES[name] for name, column in figure_columns(self.settings).items()}
         others = {metric: heading for metric, heading in _COLUMNS.items() if metric in metrics}
-        meanings = "; ".join(f"{heading}: {MEASURES[column].label.lower()}" for column, heading in figures.items())
+        meanings = "; ".join(
+            f"{heading}: {MEASURES[column].label.lower()}" for column, heading in figures.items()
+        )
         stability = f"Means with 95% intervals: {self._scope()}. {meanings}."
         if self.refined:
-            stability += f" {', '.join(self.refined)} optimises faithfulness, so read its Robust Fidelity too."
+            stability += (
+                f" {', '.join(self.refined)} optimises faithfulness, so read its Robust Fidelity too."
+            )
         if self.transferred:
             stability += (
                 f" For {', '.join(self.transferred)}, flips were transferred from a stand-in PGExplainer."

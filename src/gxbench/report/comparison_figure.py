@@ -24,7 +24,10 @@ def draw_comparison(
     with figure(path, 1, 2, size=(8, 1.8 + 0.7 * len(names)), sharey=True) as (drawing, ((left, right),)):
         _intervals(left, means, names, columns, set(marks(settings).values()))
         _intervals(right, gaps, names, columns, {0})
-        left.set(xlim=(min(0, means.low[means.metric.isin(columns.values())].min()) - 0.03, 1.03), ylim=(len(names) - 0.5, -0.5))
+        left.set(
+            xlim=(min(0, means.low[means.metric.isin(columns.values())].min()) - 0.03, 1.03),
+            ylim=(len(names) - 0.5, -0.5),
+        )
         left.set_xlabel("Mean, with the pass marks dashed")
         left.set_yticks(range(len(names)), map(_short, names), parse_math=False)
         right.set_xlabel(f"Paired difference from {_short(names[0])}", parse_math=False)
@@ -44,7 +47,12 @@ def _intervals(
         heights = rows.audit.map(names.index) + 0.2 * (place - (len(columns) - 1) / 2)
         axes.hlines(heights, rows.low, rows.high, color=COLOURS[place])
         axes.plot(
-            rows["mean"], heights, MARKERS[place], color=COLOURS[place], markersize=4, label=MEASURES[column].label
+            rows["mean"],
+            heights,
+            MARKERS[place],
+            color=COLOURS[place],
+            markersize=4,
+            label=MEASURES[column].label,
         )
 
 

@@ -22,7 +22,9 @@ class Measure(NamedTuple):
 
 
 _FAITHFULNESS = (-1, 1)
-BASELINES = {f"faithfulness_{name.replace('-', '_')}": name for name in ("nearest", "low-degree", "fixed-hash")}
+BASELINES = {
+    f"faithfulness_{name.replace('-', '_')}": name for name in ("nearest", "low-degree", "fixed-hash")
+}
 MEASURES = {
     "faithfulness_clean": Measure("Faithfulness before any edit", _FAITHFULNESS),
     "local_faithfulness": Measure("Faithfulness after random local edits", _FAITHFULNESS),
@@ -54,7 +56,12 @@ MEASURES = {
     "sanity": Measure("Sanity score", None),
 }
 AIMS = {"cosine": "cosine", "cosine_shared": "shared cosine", "faithfulness": "faithfulness"}
-FIGURES = {"clean": "No edit", "reseeding": "Reseeding", "local": "Random local edits", "attack": "The attack"}
+FIGURES = {
+    "clean": "No edit",
+    "reseeding": "Reseeding",
+    "local": "Random local edits",
+    "attack": "The attack",
+}
 
 
 def figure_columns(settings: Mapping[str, Any]) -> dict[str, str]:

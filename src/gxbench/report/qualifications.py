@@ -38,7 +38,10 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
 
     if label != "unfaithful" and ignores_the_weights(rows):
         yield "The explainer gives the same scores for a model with random weights."
-    elif not ignores_the_weights(rows) and (same := int(rows.ignores_weights.sum())) > rows.ignores_weights.count() / 4:
+    elif (
+        not ignores_the_weights(rows)
+        and (same := int(rows.ignores_weights.sum())) > rows.ignores_weights.count() / 4
+    ):
         yield (
             f"For {same} of the {rows.ignores_weights.count()} targets tried, a model with random weights got the "
             "same scores."

@@ -94,7 +94,9 @@ def _unreproducible(reseeding: Estimate) -> Decision | None:
 
 def _misled(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
     clean, _, local, attack = figures.values()
-    fall = f"faithfulness from {clean.mean:.2f} to {{:.2f}}, under the pass mark of {settings['pass_mark']:g}."
+    fall = (
+        f"faithfulness from {clean.mean:.2f} to {{:.2f}}, under the pass mark of {settings['pass_mark']:g}."
+    )
     if local.high < settings["pass_mark"]:
         return "fragile", (
             f"Random edits near the target, {rows.local_flips.mean():.1f} on average and blind to the "
@@ -108,7 +110,9 @@ def _misled(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[
     return None
 
 
-def _changed(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+def _changed(
+    rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]
+) -> Decision | None:
     (_, reseeding, local, attack), columns = figures.values(), figure_columns(settings)
 
     def damaging(name: str) -> bool:
@@ -143,7 +147,10 @@ def _weak_test(rows: pd.DataFrame, settings: Mapping[str, Any]) -> Decision | No
             "Run worst-case or search, at no less than its default effort."
         )
     if ((rows.flips > 0) | (rows.local_flips > 0)).mean() < 0.5:
-        return "inconclusive", "No admissible edit was found for most targets, so they were never put to the test."
+        return (
+            "inconclusive",
+            "No admissible edit was found for most targets, so they were never put to the test.",
+        )
     return None
 
 

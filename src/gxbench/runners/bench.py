@@ -89,7 +89,9 @@ class Bench:
             limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
             referee = Referee(threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule)
             meter = self.meter(clean)
-            problem = Problem(predictor, self.explainer, self.guide, clean, referee, self.seed, _aim(threat, clean, meter))
+            problem = Problem(
+                predictor, self.explainer, self.guide, clean, referee, self.seed, _aim(threat, clean, meter)
+            )
             tables: dict[str, pd.DataFrame] = {}
             for level, (limit, flips) in enumerate(
                 zip(limits, attack.propose_at(problem, limits), strict=True)
@@ -166,7 +168,9 @@ class Bench:
             self.executor.map(with_baseline, batches, label, thread_safe=self.explainer.thread_safe)
         )
 
-    def _check(self, referee: Referee, clean: Baseline, flips: Ragged, meter: FaithfulnessMeter) -> tuple[Ragged, Tensor]:
+    def _check(
+        self, referee: Referee, clean: Baseline, flips: Ragged, meter: FaithfulnessMeter
+    ) -> tuple[Ragged, Tensor]:
         """The proposals that the plain model on the really edited graph bears out, and its outputs."""
         variants = Variants(clean.targets, Ragged.sets(flips.values, flips.owner, len(flips)))
         output = self.predictor.plain_output(variants)
@@ -185,7 +189,9 @@ class Bench:
     def _explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
         return self.explainer.ranked(self.predictor, self.predictor.scopes(variants), labels, seed)
 
-    def _measure(self, clean: Baseline, flips: Ragged, output: Tensor, meter: FaithfulnessMeter, with_edges: bool) -> Tables:
+    def _measure(
+        self, clean: Baseline, flips: Ragged, output: Tensor, meter: FaithfulnessMeter, with_edges: bool
+    ) -> Tables:
         graph, labels = self.predictor.graph, self.predictor.task.labels(output, clean.labels)
         # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
         after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))

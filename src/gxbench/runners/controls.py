@@ -40,7 +40,9 @@ def _model_free(bench: Bench) -> pd.DataFrame:
         for rule in MODEL_FREE:
             found = rule.ranked(bench.predictor, clean.explanations.scopes, clean.labels, bench.seed)
             value = meter.measure(found, clean.labels).value
-            rows[f"faithfulness_{rule.name.replace('-', '_')}"] = np.where(clean.explanations.status == "ok", value, np.nan)
+            rows[f"faithfulness_{rule.name.replace('-', '_')}"] = np.where(
+                clean.explanations.status == "ok", value, np.nan
+            )
         return {"rows": rows}
 
     return bench.map(work, "model-free baselines")["rows"]

@@ -25,7 +25,10 @@ def faithfulness_columns(
     predictor: Predictor, meter: FaithfulnessMeter, clean: Baseline, after: Explanations, labels: Tensor
 ) -> dict[str, np.ndarray]:
     columns = {}
-    for when, explanations, explained in (("clean", clean.explanations, clean.labels), ("attacked", after, labels)):
+    for when, explanations, explained in (
+        ("clean", clean.explanations, clean.labels),
+        ("attacked", after, labels),
+    ):
         found, top = meter.measure(explanations, explained), top_set(clean, explanations, clean.k)
         plus, minus = robust_fidelity(predictor, explanations.scopes, explained, top, clean.seed)
         measures = {
@@ -36,4 +39,6 @@ def faithfulness_columns(
             "robust_fidelity_minus": minus,
         }
         columns |= {f"{name}_{when}": values for name, values in measures.items()}
-    return {name: np.where(clean.explanations.status == "ok", values, np.nan) for name, values in columns.items()}
+    return {
+        name: np.where(clean.explanations.status == "ok", values, np.nan) for name, values in columns.items()
+    }

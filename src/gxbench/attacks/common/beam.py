@@ -101,6 +101,8 @@ class Beam:
             tried = tried.plus(
                 _Tried(owner, proposals, *judge(problem, owner, proposals, np.ones(len(rows), bool)))
             )
-            left = (left - np.bincount(owner, minlength=len(problem))) * (tried.lowest(problem) > problem.aim.floor)
+            left = (left - np.bincount(owner, minlength=len(problem))) * (
+                tried.lowest(problem) > problem.aim.floor
+            )
             start, stop = stop, 2 * stop
         return tried

@@ -40,10 +40,14 @@ class Evolution:
         who = problem.targets[owner], np.arange(len(owner)) % (2 * self.brood)
         parent, donor = (uniform(derive(seed, role), *who) for role in ("parent", "donor"))
         parents = self._at(owner, -_USUAL_PARENT * np.log(parent))
-        children, permitted = mutated(problem, owner, parents, self._at(owner, donor * _SURVIVORS), size, seed)
+        children, permitted = mutated(
+            problem, owner, parents, self._at(owner, donor * _SURVIVORS), size, seed
+        )
         names = children.sum(uniform(problem.seed, problem.targets[owner[children.owner]], children.values))
         chosen, room = [], [self.brood] * len(problem)
-        for row, target, name in zip(*(each[permitted].tolist() for each in (np.arange(len(owner)), owner, names)), strict=True):
+        for row, target, name in zip(
+            *(each[permitted].tolist() for each in (np.arange(len(owner)), owner, names)), strict=True
+        ):
             if room[target] and name not in self.tried:
                 self.tried.add(name)
                 room[target] -= 1
@@ -57,7 +61,9 @@ class Evolution:
         owner = np.concatenate([self.ranking.owner, owner])
         order = np.lexsort((sets.sizes, values.round(5), owner))
         order = order[np.isfinite(values[order])]
-        order = order[(np.diff(owner[order], prepend=-1) != 0) | (np.diff(values[order].round(5), prepend=0) != 0)]
+        order = order[
+            (np.diff(owner[order], prepend=-1) != 0) | (np.diff(values[order].round(5), prepend=0) != 0)
+        ]
         ranking = Ragged(order, offsets(np.bincount(owner[order], minlength=len(self.problem))))
         ranking = ranking.where(ranking.column < _SURVIVORS)
         self.sets, self.values = sets.take(ranking.values), values[ranking.values]

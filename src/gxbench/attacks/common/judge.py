@@ -37,7 +37,10 @@ def judge(
 def best_of(problem: Problem, rivals: Sequence[Ragged]) -> tuple[Ragged, np.ndarray]:
     """Of several proposals for each target, the admissible one that measures lowest and then has the fewest flips."""
     proposals, owner = Ragged.stack(rivals), np.tile(np.arange(len(problem)), len(rivals))
-    values, tried = np.where(proposals.sizes, np.inf, problem.aim.unedited[owner]), np.flatnonzero(proposals.sizes)
+    values, tried = (
+        np.where(proposals.sizes, np.inf, problem.aim.unedited[owner]),
+        np.flatnonzero(proposals.sizes),
+    )
     for rows, after in _explained(problem, owner[tried], proposals.take(tried)):
         values[tried[rows]] = problem.aim.measure(owner[tried[rows]], after)
     return winners(problem, owner, proposals, values, proposals.sizes), values.reshape(len(rivals), -1).min(0)
@@ -52,4 +55,7 @@ def _explained(
     for run in problem.runs(owner[chosen], _SCOPE_EDGES_AT_ONCE):
         rows = chosen[run]
         scopes = predictor.scopes(problem.variants(owner[rows], proposals.take(rows)))
-        yield rows, problem.explainer.ranked(predictor, scopes, problem.clean.labels[owner[rows]], problem.seed)
+        yield (
+            rows,
+            problem.explainer.ranked(predictor, scopes, problem.clean.labels[owner[rows]], problem.seed),
+        )

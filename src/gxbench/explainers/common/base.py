@@ -42,7 +42,7 @@ class Explainer(Method):
     def ranked(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         """`explain`, as everything that ranks edges calls it."""
         found = self.explain(predictor, scopes, labels, seed)
-        return replace(found, by_magnitude=found.signed and self.rank_by == "magnitude")
+        return replace(found, by_magnitude=True) if found.signed and self.rank_by == "magnitude" else found
 
 
 class RelaxableExplainer(Explainer):
