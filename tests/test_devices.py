@@ -12,6 +12,7 @@ from torch.testing import assert_close
 from zoo import Stack, audit, build, random_graph
 
 import gxbench
+from gxbench.attacks.common.aims import CosineAim
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.objective import Objective
 from gxbench.attacks.gxattack import GXAttack
@@ -42,7 +43,7 @@ def objective_and_gradient(predictor, explainer):
     def work(batch, clean):
         referee = Referee(THREATS["paper"], predictor.graph, predictor.task, clean, np.full(2, 5))
         problem, block = (
-            Problem(predictor, explainer, bench.guide, clean, referee, 0),
+            Problem(predictor, explainer, bench.guide, clean, referee, 0, CosineAim(clean, "cosine")),
             some_pairs(predictor, 2, 0),
         )
         probabilities = torch.linspace(0.1, 0.6, len(block.values), requires_grad=True)

@@ -31,7 +31,7 @@ from gxbench.explainers.smoothed import Smoothed
 from gxbench.explainers.subgraphx import SubgraphX
 from gxbench.runners.fidelity import fidelity
 
-MODEL_BLIND = {"random", "fixed-hash"}
+MODEL_BLIND = {"nearest", "low-degree", "random", "fixed-hash"}
 FAITHFUL = sorted(set(method_names("explainer")) - MODEL_BLIND)
 
 
@@ -72,7 +72,7 @@ def test_gradient_explainers_equal_captums(name, tuned):
             "ig": lambda: IntegratedGradients(wrapped).attribute(ones, baseline, label),  # noqa: B023
         }[name]()
         np.testing.assert_allclose(ours.score, theirs[0].detach().numpy()[columns].mean(0), atol=1e-5, rtol=0)
-        assert ours.score.abs().is_monotonic_decreasing
+        assert ours.score.is_monotonic_decreasing
         assert ours.score.abs().max() > 1e-2
 
 

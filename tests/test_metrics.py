@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
-from zoo import audit, build, graph_of
+from zoo import audit, build, graph_of, random_graph
 
 import gxbench
 from gxbench.core.baseline import Baseline
@@ -16,24 +16,28 @@ from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
+from gxbench.core.top_sets import TopSets
+from gxbench.explainers.grad import Grad
+from gxbench.explainers.smoothed import Smoothed
 from gxbench.metrics.accuracy import auroc, gea_ceiling, gea_chance, jaccard
 from gxbench.metrics.cosine import cosine, cosine_shared, decided_by_ties
 
 # Node 0 with leaves 1 to 8, so that the edge to leaf i has the key i; nodes 9 and 10 are loose.
 STAR = Graph(graph_of([(0, leaf) for leaf in range(1, 9)], 11).edge_index.numpy(), 11)
 FIRST = np.array([0])
+PADDED = TopSets.of_the_paper()
 
 
 def row(*values):
     return Ragged(np.array(values, np.int64), np.array([0, len(values)]))
 
 
-def explained(scores, flips=(), signed=False):
-    return Explanations(Scopes.of(STAR, Variants(FIRST, row(*flips)), 2), np.array(scores, float), signed)
+def explained(scores, flips=()):
+    return Explanations(Scopes.of(STAR, Variants(FIRST, row(*flips)), 2), np.array(scores, float))
 
 
-def baseline(scores=(8, 7, 6, 5, 4, 3, 2, 1), seed=0, signed=False):
-    return Baseline(explained(scores, signed=signed), torch.zeros(1, 2), torch.zeros(1).long(), 0.25, seed)
+def baseline(scores=(8, 7, 6, 5, 4, 3, 2, 1), seed=0, top_sets=PADDED):
+    return Baseline(explained(scores), torch.zeros(1, 2), torch.zeros(1).long(), top_sets, seed)
 
 
 @pytest.mark.parametrize(
@@ -56,8 +60,41 @@ def test_cosines(flips, scores, plain, shared):
     )
 
 
-def test_signed_scores_rank_by_magnitude():
-    assert baseline([1, 2, -9, 0, 0, 0, 0, 3], signed=True).top.values.tolist() == [3, 8]
+def test_signed_scores_rank_by_support_unless_magnitude_is_asked_for():
+    model, data = build("gcn"), random_graph()
+    by_support = gxbench.explain(model, data, 4, "grad").score
+    assert by_support.is_monotonic_decreasing and not by_support.abs().is_monotonic_decreasing
+    for explainer in (Grad(rank_by="magnitude"), Smoothed(explainer=Grad(rank_by="magnitude"), samples=1)):
+        by_magnitude = gxbench.explain(model, data, 4, explainer).score
+        assert by_magnitude.abs().is_monotonic_decreasing
+        assert sorted(by_magnitude) == pytest.approx(sorted(by_support))
+
+
+def test_a_sparse_mask_is_not_padded():
+    halves = TopSets.of(0.5, None)
+    clean = baseline([0, 0, 1, 0, 0, 0, 0.5, 0], top_sets=halves)
+    assert (clean.top.values.tolist(), clean.k[0], decided_by_ties(clean)[0]) == ([3, 7], 2, False)
+    for scores, expected in (([0, 0, 1, 0, 0, 0, 0, 0], 2**-0.5), ([1, 0, 0, 0, 0, 0, 0, 0], 0)):
+        for measure in (cosine, cosine_shared):
+            assert measure(clean, explained(scores), FIRST)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("edges", "options", "k"),
+    [
+        (1, {}, 1),
+        (5, {}, 2),
+        (200, {}, 32),
+        (200, {"top_fraction": 0.25}, 50),
+        (25, {"top_fraction": 0.28}, 7),
+        (25, {"top_k": 3}, 3),
+        (2, {"top_k": 3}, 2),
+    ],
+)
+def test_the_size_of_a_top_set(edges, options, k):
+    star = graph_of([(0, leaf + 1) for leaf in range(edges)])
+    report = audit(build("gcn"), star, "fixed-hash", "flip", 0, targets=[0], **options)
+    assert report.targets.k[0] == report.edges.query("graph == 'clean'").top.sum() == k
 
 
 def test_ties_do_not_follow_the_order_of_ids():

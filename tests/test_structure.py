@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy.stats import kstest
 from zoo import apply_flips, graph_of
 
-from gxbench.core.explanation import top_size
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.core.scope import Scopes
@@ -68,11 +67,6 @@ def test_hashed_draws_are_uniform_and_unrelated():
     assert np.array_equal(
         uniform_streams(3, np.array([5]), np.array([7]), 2, 9)[0], uniform(3, 5, 7, np.arange(2, 9))
     )
-
-
-def test_top_size_is_the_ceiling_without_rounding_error():
-    assert top_size(np.array([0, 1, 4, 5, 8]), 0.25).tolist() == [0, 1, 1, 2, 2]
-    assert top_size(np.array([25]), 0.28).tolist() == [7]
 
 
 def test_a_sample_holds_the_rare_class_whole():

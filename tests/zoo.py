@@ -1,6 +1,6 @@
 """Graphs and models that many tests share."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import torch
@@ -17,8 +17,12 @@ from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
 from gxbench.runners.bench import Bench
 
-# Most tests are about the attack, and the randomisation test would take most of their time.
-audit = partial(gxbench.audit, sanity=None)
+
+def audit(
+    model, data, explainer="pgexplainer", attack="gxattack", budget=15, threat="paper", *more, **options
+):
+    """As in the paper. Most tests are about the attack, and the randomisation test would take most of their time."""
+    return gxbench.audit(model, data, explainer, attack, budget, threat, *more, **{"sanity": None} | options)
 
 
 @cache

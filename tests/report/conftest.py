@@ -14,6 +14,8 @@ SETTINGS = {
     "top_fraction": 0.25,
     "adversarial": True,
     "transferred": False,
+    "thorough": True,
+    "pass_mark": 0.5,
     "task": {"output": "logits", "threshold": 0.5},
     "hashes": {"graph": "aaa", "weights": "bbb"},
 }
@@ -42,6 +44,10 @@ def make_report():
         }
         for prefix in ("", "local_", "reseeded_"):
             defaults |= {f"{prefix}cosine": 1.0, f"{prefix}cosine_shared": 1.0}
+        for when in ("clean", "attacked"):
+            defaults |= {f"{name}_{when}": 1.0 for name in ("faithfulness", "area", "ceiling")}
+            defaults |= {f"chance_{when}": 0.0, f"robust_fidelity_{when}": 0.25}
+        defaults |= {"local_faithfulness": 1.0, "faithfulness_nearest": 0.1, "ignores_weights": 0.0}
         flips = [row for node in ids for row in ((node, a, b, "remove"), (node, node, c, "add"))]
         edges = [
             row

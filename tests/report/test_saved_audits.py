@@ -66,7 +66,7 @@ def test_an_audit_without_results_is_saved_as_strict_json(make_report, tmp_path)
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("summary.json", '"format_version": 1', '"format_version": 2', "format version 2"),
+        ("summary.json", '"format_version": 2', '"format_version": 3', "format version 3"),
         ("summary.json", '"aim"', '"goal"', "settings.aim: missing"),
         ("summary.json", "{", "", "not an audit's summary"),
         ("targets.csv", "007", "7", "targets.csv has changed"),

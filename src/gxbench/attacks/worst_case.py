@@ -19,7 +19,7 @@ class WorstCase(Attack):
     """Per target, the proposal with the lowest figure, and then the fewest flips.
 
     Suite 1 is `search`, `gxattack`, `loss` and `deduction`. Figures compare only within one version, so a
-    change to its members or their defaults needs a new one. Later members skip targets whose figure can fall no further.
+    change to its members or their defaults needs a new one. Later members skip targets that are at the floor.
     """
 
     version: Literal[1] = 1

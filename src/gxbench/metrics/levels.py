@@ -28,7 +28,7 @@ def exact_levels(game: SetWeights) -> np.ndarray:
 
 
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
-    """The same from random sets, and from swaps on greedy sets, on those of `refined`, and on fresh gradients' heads."""
+    """The same from random sets, and from swaps on greedy sets, those of `refined` and fresh gradients' heads."""
     refinement, gains = refine(game), sampled_gains(game, derive(seed, "ceiling"))
     ranks = head_ranks(game.edges.ptr, gains)
     searches = (

@@ -48,9 +48,9 @@ def _paired(slopes: np.ndarray, ties: np.ndarray) -> np.ndarray:
             gains[edge, column] = (
                 slopes[edge, column] + slopes[edge, count + column] + np.float32(1e-20 * ties[edge])
             )
-        if not np.isfinite(mean := gains[edge].mean()):
-            gains[edge] = mean = 0
-        gains[edge, 0] = mean
+        gains[edge, 0] = gains[edge].mean()
+        if not np.isfinite(gains[edge, 0]):
+            gains[edge, :] = 0
     return gains
 
 

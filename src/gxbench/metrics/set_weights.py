@@ -41,7 +41,7 @@ class SetWeights:
 
     def __call__(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """[groups, sets]."""
-        support = self.support(owner, _with_complements(np.ascontiguousarray(sets)))
+        support = self.support(owner, _with_complements(sets))
         return support[:, : sets.shape[1]] - support[:, sets.shape[1] :]
 
     def support(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
@@ -92,12 +92,18 @@ class SetWeights:
         return np.concatenate([work(owner[run], columns[ptr[run.start] : ptr[run.stop]]) for run in runs])
 
 
-@kernel
 def _with_complements(sets: np.ndarray) -> np.ndarray:
-    """NumPy copies rows this short several times more slowly."""
-    both = np.empty((len(sets), 2 * sets.shape[1]), np.bool_)
-    for edge in range(len(sets)):
-        given, kept, others = sets[edge], both[edge], both[edge, sets.shape[1] :]
-        for column in range(len(given)):
-            kept[column], others[column] = given[column], not given[column]
+    """Eight booleans a word where they fit, since rows this short are not vectorised."""
+    word = np.uint8 if sets.shape[1] % 8 else np.uint64
+    all_true = np.ones(8, bool).view(word)[0]
+    return _beside_flipped(np.ascontiguousarray(sets).view(word), all_true).view(bool)
+
+
+@kernel
+def _beside_flipped(words: np.ndarray, bits: int) -> np.ndarray:
+    width = words.shape[1]
+    both = np.empty((len(words), 2 * width), words.dtype)
+    for row in range(len(words)):
+        for column in range(width):
+            both[row, column], both[row, width + column] = words[row, column], words[row, column] ^ bits
     return both

@@ -1,11 +1,17 @@
 """Gradients of the predicted class's score with respect to edge weights."""
 
+from functools import partial
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
+from gxbench.core.parallel import runs_within
 from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+
+_EDGES_AT_ONCE, _STEPS_AT_ONCE = 1 << 15, 64
 
 
 def attribute(
@@ -17,11 +23,29 @@ def attribute(
     guided: bool = False,
 ) -> Explanations:
     """The sum, over each (weight, share) of `path`, of share x the gradient when every scope edge has that weight."""
-    program = predictor.compile(scopes.variants, scopes.edges)
-    scores = torch.zeros(len(scopes.edges.values), dtype=torch.float64)
-    for weight, share in path:
-        weights = torch.full(scores.shape, weight, dtype=predictor.dtype, requires_grad=True)
+    if len(path) > 1:
+        scores = _along(predictor, scopes, labels, *np.array(path).T)
+    else:
+        ((weight, share),), program = path, predictor.compile(scopes.variants, scopes.edges)
+        weights = torch.full(scopes.edges.values.shape, weight, dtype=predictor.dtype, requires_grad=True)
         with torch.enable_grad():
             score = predictor.task.score(program(weights, guided=guided).output, labels).sum()
-            scores.add_(torch.autograd.grad(score, weights)[0], alpha=share)
-    return Explanations(scopes, scores.numpy() / scopes.directions(predictor.graph), signed=True)
+            scores = share * torch.autograd.grad(score, weights)[0].double().numpy()
+    return Explanations(scopes, scores / scopes.directions(predictor.graph), signed=True)
+
+
+def _along(
+    predictor: Predictor, scopes: Scopes, labels: Tensor, weights: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    edges, subgraphs, scores = scopes.edges, predictor.subgraphs(scopes), np.zeros(len(scopes.edges.values))
+    for run in runs_within(edges.sizes.tolist(), _EDGES_AT_ONCE):
+        own, readout = (
+            scores[edges.ptr[run.start] : edges.ptr[run.stop]],
+            partial(predictor.task.score, labels=labels[run]),
+        )
+        for start in range(0, len(weights), _STEPS_AT_ONCE):
+            steps = slice(start, start + _STEPS_AT_ONCE)
+            at_steps = np.broadcast_to(weights[steps], (len(own), len(weights[steps])))
+            gradients = subgraphs.gradients(np.arange(len(edges))[run], at_steps, readout)
+            own += np.einsum("es,s->e", gradients, shares[steps].astype(gradients.dtype))
+    return scores
