@@ -83,9 +83,12 @@ def test_the_search_finds_the_exact_levels(name, monkeypatch):
 
 def test_random_scores_average_zero_and_no_explainer_beats_the_ceiling():
     model, data = trained("syn3")
-    rows = gxbench.faithfulness(model, data, "random").query("status == 'ok'")
-    low, high = ttest_1samp(rows.faithfulness, 0).confidence_interval()
-    assert -0.06 < low < 0 < high < 0.06
+    draws = [
+        gxbench.faithfulness(model, data, "random", seed=seed).query("status == 'ok'") for seed in range(4)
+    ]
+    rows, values = draws[0], np.concatenate([each.faithfulness for each in draws])
+    low, high = ttest_1samp(values, 0).confidence_interval()
+    assert -0.04 < low < 0 < high < 0.04
     for name in ("ig", "occlusion", "shapley"):
         other = gxbench.faithfulness(model, data, name).loc[rows.index]
         assert other[["chance", "ceiling"]].equals(rows[["chance", "ceiling"]])

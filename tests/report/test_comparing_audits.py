@@ -51,7 +51,7 @@ def test_names_stay_text_in_every_output(make_report, tmp_path):
     pytest.importorskip("matplotlib")
     compare({r"$\oops$ a_b & 5%": make_report(cosine=0.5), "<i>x|y": make_report()}).save(tmp_path)
     latex, markdown = ((tmp_path / f"comparison.{kind}").read_text("utf-8") for kind in ("tex", "md"))
-    assert r"\$\textbackslash{}oops\$ a\_b \& 5\% & 1.00 [0.91, 1.00]" in latex
+    assert r"\$\textbackslash{}oops\$ a\_b \& 5\% & 1.00 [0.82, 1.00]" in latex
     assert "$-$0.50 [" in latex and latex.isascii()
     assert r"| \<i\>x\|y " in markdown
     assert (tmp_path / "comparison.pdf").read_bytes().startswith(b"%PDF")

@@ -59,7 +59,7 @@ def test_an_audit_without_results_is_saved_as_strict_json(make_report, tmp_path)
     report.flips, report.edges = report.flips[:0], report.edges[:0]
     report.save(tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text(), parse_constant=pytest.fail)
-    assert summary["format_version"] == 1 and summary["verdict"]["figures"]["attack"]["mean"] is None
+    assert summary["format_version"] == 2 and summary["verdict"]["figures"]["attack"]["mean"] is None
     assert "0 of 1 targets usable" in repr(AuditReport.load(tmp_path))
 
 
