@@ -3,7 +3,7 @@ BASE ?= main
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: repro studies test quick lint review benchmark
+.PHONY: repro studies test quick lint review benchmark dependencies
 
 # The GXAttack paper: every table and figure.
 repro: $(INSTALLED)
@@ -24,7 +24,12 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	PYTHONPATH=src:. $(BIN)/lint-imports --no-cache
+	PYTHONPATH=src:. $(BIN)/python scripts/dependencies.py --check
+
+# Each stage's source files and libraries in every dvc.yaml, from its imports.
+dependencies:
+	PYTHONPATH=src:. $(BIN)/python scripts/dependencies.py
 
 # What changed since BASE, and whether the committed results are up to date.
 review: $(INSTALLED)

@@ -1,21 +1,73 @@
 # The GXAttack paper. `dvc repro tabulate` stops at Table 1.
+# `make dependencies` writes each stage's source files and `versions`; see docs/pipeline.md.
 stages:
+  trace:
+    cmd: sh stages/python stages/common/trace.py
+    deps:
+      - stages/common/trace.py
+      - requirements.txt
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/registry.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/engine
+      - src/gxbench/explainers
+      - src/gxbench/metrics/heads.py
+      - src/gxbench/metrics/refinement.py
+      - src/gxbench/metrics/set_search.py
+      - src/gxbench/metrics/set_weights.py
+      - stages/common/imports.py
+    outs:
+      - stages/traced.yaml: {cache: false}
+
   generate:
     foreach: ${datasets}
     do:
       cmd: sh stages/python stages/generate.py ${key}
       deps:
         - stages/generate.py
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
-        - src/gxbench/execution
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
       params:
         - seeds
         - datasets.${key}
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scikit-learn
+            - versions.scipy
+            - versions.torch
       outs:
         - data/graphs/${key}.npz
 
@@ -26,15 +78,41 @@ stages:
       deps:
         - stages/train.py
         - data/graphs/${key}.npz
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/execution
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
       params:
         - seeds
         - model
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/models/${key}.npz
         - data/accuracy/${key}.npz
@@ -47,20 +125,48 @@ stages:
         - stages/fit.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/execution
-        - src/gxbench/explainers/common
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
       params:
         - device
         - seeds
         - model
         - explainers.pgexplainer
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/explainers/${key}.npz
 
@@ -73,6 +179,7 @@ stages:
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
+        - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
@@ -81,17 +188,38 @@ stages:
         - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/local.py
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
+        - src/gxbench/core/truth.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/execution
-        - src/gxbench/explainers/common
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/benches.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
       params:
         - device
@@ -101,6 +229,16 @@ stages:
         - explainers.pgexplainer
         - datasets.${key}
         - attack
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/attacks/${key}.npz
 
@@ -113,21 +251,43 @@ stages:
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
+        - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/rewire.py
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
+        - src/gxbench/core/truth.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/execution
-        - src/gxbench/explainers/common
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/benches.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
       params:
         - device
@@ -137,6 +297,16 @@ stages:
         - explainers.pgexplainer
         - datasets.${key}
         - attack.budget
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/baselines/${key}.npz
 
@@ -147,15 +317,40 @@ stages:
       - stages/tabulate_attacks.py
       - data/attacks
       - data/baselines
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/npz.py
-      - src/gxbench/execution
-      - src/gxbench/pipeline
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
       - src/gxbench/studies/paper/table1.py
     params:
       - params.yaml:
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
     outs:
       - metrics/table1.csv: {cache: false}
       - metrics/table1.md: {cache: false}
@@ -170,26 +365,46 @@ stages:
     foreach: ${explainers}
     do:
       cmd: sh stages/python stages/transfer.py ${key}
+      meta: {never_runs: [pgexplainer]}  # unless it is the key
       deps:
         - stages/transfer.py
         - data/graphs
         - data/models
         - data/attacks
         - data/baselines
+        - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/registry.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
+        - src/gxbench/core/truth.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/execution
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/common/base.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/benches.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
-        - src/gxbench/explainers/${key}.py
       params:
         - device
         - seeds
@@ -197,6 +412,17 @@ stages:
         - model
         - datasets
         - explainers.${key}
+        - stages/traced.yaml:
+            - code.${key}
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/transfer/${key}.npz
 
@@ -207,6 +433,7 @@ stages:
       - data/graphs/${sweeps.dataset}.npz
       - data/models/${sweeps.dataset}.npz
       - data/explainers/${sweeps.dataset}.npz
+      - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
       - src/gxbench/attacks/common/objective.py
@@ -214,17 +441,38 @@ stages:
       - src/gxbench/attacks/common/selection.py
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
+      - src/gxbench/core/truth.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/execution
-      - src/gxbench/explainers/common
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
-      - src/gxbench/pipeline
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/benches.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/pipeline/stored.py
       - src/gxbench/runners/bench.py
+      - src/gxbench/runners/faithfulness_rows.py
       - src/gxbench/runners/rows.py
     params:
       - device
@@ -235,6 +483,16 @@ stages:
       - datasets.${sweeps.dataset}
       - attack
       - sweeps
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
     outs:
       - data/sweeps/gxattack.npz
 
@@ -245,6 +503,7 @@ stages:
       deps:
         - stages/replicate.py
         - data/graphs/${key}.npz
+        - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
@@ -254,17 +513,38 @@ stages:
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/rewire.py
-        - src/gxbench/core
+        - src/gxbench/core/baseline.py
+        - src/gxbench/core/crop.py
+        - src/gxbench/core/explanation.py
+        - src/gxbench/core/faithfulness.py
+        - src/gxbench/core/graph.py
+        - src/gxbench/core/jit.py
+        - src/gxbench/core/parallel.py
+        - src/gxbench/core/ragged.py
+        - src/gxbench/core/schema.py
+        - src/gxbench/core/scope.py
+        - src/gxbench/core/seeds.py
+        - src/gxbench/core/settings.py
+        - src/gxbench/core/task.py
+        - src/gxbench/core/threat.py
+        - src/gxbench/core/top_sets.py
+        - src/gxbench/core/truth.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/execution
-        - src/gxbench/explainers/common
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline
+        - src/gxbench/pipeline/artefacts.py
+        - src/gxbench/pipeline/benches.py
+        - src/gxbench/pipeline/blocks.py
+        - src/gxbench/pipeline/params.py
+        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
       params:
         - device
@@ -273,6 +553,16 @@ stages:
         - explainers.pgexplainer
         - datasets.${key}
         - as_published
+        - stages/traced.yaml:
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pydantic
+            - versions.ruamel-yaml
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
       outs:
         - data/as_published/${key}.npz
 
@@ -287,19 +577,55 @@ stages:
       - data/as_published
       - data/transfer
       - data/sweeps/gxattack.npz
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/npz.py
-      - src/gxbench/execution
-      - src/gxbench/pipeline
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
       - src/gxbench/studies/common/names.py
       - src/gxbench/studies/common/statistics.py
-      - src/gxbench/studies/paper
+      - src/gxbench/studies/paper/confidence.py
+      - src/gxbench/studies/paper/counts.py
+      - src/gxbench/studies/paper/datasets.py
+      - src/gxbench/studies/paper/observations.py
+      - src/gxbench/studies/paper/presumptions.py
+      - src/gxbench/studies/paper/properties.py
+      - src/gxbench/studies/paper/published.py
+      - src/gxbench/studies/paper/questions.py
+      - src/gxbench/studies/paper/replication.py
+      - src/gxbench/studies/paper/sweeps.py
+      - src/gxbench/studies/paper/table1.py
+      - src/gxbench/studies/paper/transfer.py
     params:
       - datasets
       - explainers
       - sweeps.dataset
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
     outs:
       - metrics/datasets.csv: {cache: false}
       - metrics/accuracy.csv: {cache: false}
@@ -329,20 +655,42 @@ stages:
       - data/models/${case_study.dataset}.npz
       - data/explainers/${case_study.dataset}.npz
       - data/attacks/${case_study.dataset}.npz
+      - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
+      - src/gxbench/core/truth.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/execution
-      - src/gxbench/explainers/common
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
-      - src/gxbench/pipeline
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/benches.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/pipeline/stored.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
       - src/gxbench/runners/bench.py
+      - src/gxbench/runners/faithfulness_rows.py
       - src/gxbench/runners/rows.py
       - src/gxbench/studies/common/names.py
       - src/gxbench/studies/paper/case_study.py
@@ -354,6 +702,19 @@ stages:
       - model
       - explainers.pgexplainer
       - case_study
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.networkx
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
     plots:
       - plots/figure8_graphs.png: {cache: false}
       - plots/figure9_matrices.png: {cache: false}
@@ -374,19 +735,46 @@ stages:
       - metrics/transfer.csv
       - metrics/transfer_margins.csv
       - metrics/sweeps.csv
-      - src/gxbench/core
-      - src/gxbench/execution
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/pipeline/blocks.py
       - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/recovery.py
-      - src/gxbench/pipeline/stage.py
-      - src/gxbench/pipeline/validation.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/common
-      - src/gxbench/studies/paper
+      - src/gxbench/studies/common/markdown.py
+      - src/gxbench/studies/common/names.py
+      - src/gxbench/studies/common/verdicts.py
+      - src/gxbench/studies/paper/page.py
+      - src/gxbench/studies/paper/published.py
+      - src/gxbench/studies/paper/replication.py
+      - src/gxbench/studies/paper/results.md.jinja
+      - src/gxbench/studies/paper/table1.py
     params:
       - sweeps.dataset
+      - stages/traced.yaml:
+          - versions.jinja2
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
     outs:
       - docs/results.md: {cache: false}
 

@@ -145,7 +145,7 @@ leaderboard:
     subgraphx: {}
     pgm: {}
     random: {}
-    fixed_hash: {}
+    fixed-hash: {}
   smoothed: [grad, pgexplainer]
   smoothing: {samples: 20, remove: 0.1, add: 0.1}
   # The slowest first, since two run at a time. Cora's source may be a Planetoid folder.

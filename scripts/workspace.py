@@ -18,19 +18,18 @@ def committed_params() -> dict[str, Any]:
 
 def prepare(workspace: Path, datasets: dict[str, Any], **other_params: Any) -> None:
     shutil.rmtree(workspace, ignore_errors=True)
-    for folder in ("stages", ".dvc"):
-        (workspace / folder).mkdir(parents=True)
-    scripts = [path.relative_to(ROOT) for path in (ROOT / "stages").iterdir() if path.is_file()]
-    for path in (*scripts, *map(Path, ("dvc.yaml", ".dvcignore", ".dvc/config"))):
+    (workspace / ".dvc").mkdir(parents=True)
+    shutil.copytree(
+        ROOT / "stages", workspace / "stages", ignore=shutil.ignore_patterns("dvc.lock", "__pycache__")
+    )
+    for path in ("dvc.yaml", "requirements.txt", ".dvcignore", ".dvc/config"):
         shutil.copy(ROOT / path, workspace / path)
     (workspace / ".dvc/config.local").write_text("[core]\n    no_scm = true\n")
     # A link, not a copy: Numba keeps its compiled code beside the source.
     (workspace / "src").symlink_to(ROOT / "src")
-    for study in ROOT.glob("stages/*/dvc.yaml"):
+    for study in workspace.glob("stages/*/dvc.yaml"):
         # No stages, but the study's block of params.yaml is still a known one.
-        placeholder = workspace / study.relative_to(ROOT)
-        placeholder.parent.mkdir()
-        placeholder.write_text("stages: {}\n")
+        study.write_text("stages: {}\n")
     params = committed_params() | {"datasets": datasets} | other_params
     for block in ("sweeps", "case_study"):
         params[block]["dataset"] = next(iter(datasets))

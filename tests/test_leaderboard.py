@@ -50,16 +50,16 @@ def settings_for(explainers, smoothed=()):
 
 def test_the_control_is_stable_unranked_and_fails_the_randomisation_test(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = settings_for({"fixed_hash": {}, "grad": {}})
+    settings = settings_for({"fixed-hash": {}, "grad": {}})
     train("tiny", settings.datasets["tiny"], 0)
     for name in settings.explainers:
         write_entry(settings, name, partial(explainer_for, settings, name))
     rows = tables.read_rows(settings)
     standings = tables.standings(rows, settings, ["tiny"])
-    assert list(standings) == ["grad", "fixed_hash"]
-    assert (standings["fixed_hash"]["strict"][0], standings["fixed_hash"]["sanity"][0]) == (1, 1)
+    assert list(standings) == ["grad", "fixed-hash"]
+    assert (standings["fixed-hash"]["strict"][0], standings["fixed-hash"]["sanity"][0]) == (1, 1)
     assert standings["grad"]["strict"][0] < standings["grad"]["noise_floor"][0] == 1
-    assert "| – | *fixed_hash*" in tables.page(rows, settings)
+    assert "| – | *fixed-hash*" in tables.page(rows, settings)
 
 
 @pytest.mark.parametrize(

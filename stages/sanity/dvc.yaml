@@ -1,4 +1,5 @@
 # The randomisation tests; see docs/sanity.md.
+# `make dependencies` writes each stage's source files and `versions`; see docs/pipeline.md.
 stages:
   experiment:
     desc: Layer orders, sample counts, added noise, complexity curves and rankings.
@@ -6,15 +7,31 @@ stages:
     cmd: sh stages/python stages/sanity/experiment.py
     deps:
       - stages/sanity/experiment.py
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/execution
-      - src/gxbench/explainers/common
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/gradients.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/fixed_hash.py
       - src/gxbench/explainers/gnnexplainer.py
       - src/gxbench/explainers/grad.py
@@ -25,8 +42,22 @@ stages:
       - src/gxbench/explainers/random.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline
-      - src/gxbench/randomisation
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/randomisation/base.py
+      - src/gxbench/randomisation/cascade.py
+      - src/gxbench/randomisation/complexity.py
+      - src/gxbench/randomisation/emprt.py
+      - src/gxbench/randomisation/explaining.py
+      - src/gxbench/randomisation/layers.py
+      - src/gxbench/randomisation/meta.py
+      - src/gxbench/randomisation/mprt.py
+      - src/gxbench/randomisation/noise.py
+      - src/gxbench/randomisation/pools.py
+      - src/gxbench/randomisation/similarity.py
+      - src/gxbench/randomisation/smprt.py
+      - src/gxbench/randomisation/vectors.py
       - src/gxbench/studies/sanity/experiments.py
       - src/gxbench/studies/sanity/networks.py
       - src/gxbench/studies/sanity/noisy.py
@@ -36,6 +67,17 @@ stages:
       - device
       - sanity.common
       - sanity.experiments
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
     outs:
       - data/sanity/experiments.npz
 
@@ -43,18 +85,34 @@ stages:
     desc: How reliable each test is.
     wdir: ../..
     cmd: sh stages/python stages/sanity/meta_evaluate.py
+    meta: {never_runs: [gnnexplainer]}
     deps:
       - stages/sanity/meta_evaluate.py
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/execution
-      - src/gxbench/explainers/common
-      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/gradients.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/grad.py
       - src/gxbench/explainers/gradcam.py
       - src/gxbench/explainers/guidedbp.py
@@ -62,8 +120,22 @@ stages:
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline
-      - src/gxbench/randomisation
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/randomisation/base.py
+      - src/gxbench/randomisation/cascade.py
+      - src/gxbench/randomisation/complexity.py
+      - src/gxbench/randomisation/emprt.py
+      - src/gxbench/randomisation/explaining.py
+      - src/gxbench/randomisation/layers.py
+      - src/gxbench/randomisation/meta.py
+      - src/gxbench/randomisation/mprt.py
+      - src/gxbench/randomisation/noise.py
+      - src/gxbench/randomisation/pools.py
+      - src/gxbench/randomisation/similarity.py
+      - src/gxbench/randomisation/smprt.py
+      - src/gxbench/randomisation/vectors.py
       - src/gxbench/studies/sanity/networks.py
       - src/gxbench/studies/sanity/plan.py
       - src/gxbench/studies/sanity/reliability.py
@@ -72,6 +144,17 @@ stages:
       - device
       - sanity.common
       - sanity.meta_evaluation
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
     outs:
       - data/sanity/reliability.npz
 
@@ -79,28 +162,50 @@ stages:
     desc: Tables, figures, and the page that says which claims hold.
     wdir: ../..
     cmd: sh stages/python stages/sanity/report.py
+    meta: {never_runs: [gnnexplainer, grad, gradcam, guidedbp, ig, pgexplainer]}
     deps:
       - stages/sanity/report.py
       - data/sanity/experiments.npz
       - data/sanity/reliability.npz
-      - src/gxbench/core
+      - src/gxbench/core/baseline.py
+      - src/gxbench/core/crop.py
+      - src/gxbench/core/explanation.py
+      - src/gxbench/core/faithfulness.py
+      - src/gxbench/core/graph.py
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/ragged.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/scope.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
+      - src/gxbench/core/task.py
+      - src/gxbench/core/threat.py
+      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/engine
-      - src/gxbench/execution
-      - src/gxbench/explainers/common
-      - src/gxbench/explainers/gnnexplainer.py
-      - src/gxbench/explainers/grad.py
-      - src/gxbench/explainers/gradcam.py
-      - src/gxbench/explainers/guidedbp.py
-      - src/gxbench/explainers/ig.py
-      - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/common/base.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline
-      - src/gxbench/randomisation
+      - src/gxbench/pipeline/artefacts.py
+      - src/gxbench/pipeline/blocks.py
+      - src/gxbench/pipeline/params.py
+      - src/gxbench/randomisation/base.py
+      - src/gxbench/randomisation/cascade.py
+      - src/gxbench/randomisation/complexity.py
+      - src/gxbench/randomisation/emprt.py
+      - src/gxbench/randomisation/explaining.py
+      - src/gxbench/randomisation/layers.py
+      - src/gxbench/randomisation/meta.py
+      - src/gxbench/randomisation/mprt.py
+      - src/gxbench/randomisation/noise.py
+      - src/gxbench/randomisation/pools.py
+      - src/gxbench/randomisation/similarity.py
+      - src/gxbench/randomisation/smprt.py
+      - src/gxbench/randomisation/vectors.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
       - src/gxbench/studies/common
@@ -112,6 +217,19 @@ stages:
       - src/gxbench/studies/sanity/results.py
     params:
       - sanity
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
     plots:
       - metrics/sanity.csv:
           cache: false

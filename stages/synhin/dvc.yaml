@@ -1,3 +1,4 @@
+# `make dependencies` writes each stage's source files and `versions`; see docs/pipeline.md.
 stages:
   train:
     desc: Train HGT, Simple-HGN, TreeXGNN and a feature-only baseline on every graph of the study.
@@ -5,10 +6,13 @@ stages:
     cmd: sh stages/python stages/synhin/train.py
     deps:
       - stages/synhin/train.py
-      - src/gxbench/core
-      - src/gxbench/engine/simd.py
-      - src/gxbench/execution
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
       - src/gxbench/datasets/typed_arrays.py
+      - src/gxbench/engine/simd.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models
@@ -16,13 +20,23 @@ stages:
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
       - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/recovery.py
       - src/gxbench/studies/synhin/study.py
     params:
       - synhin.seeds
       - synhin.base
       - synhin.sweeps
       - synhin.training
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.torch
+          - versions.torch-geometric
+          - versions.xgboost
+          - versions.xgboost-cpu
     plots:
       - metrics/synhin-runs.csv:
           cache: false
@@ -32,12 +46,15 @@ stages:
     wdir: ../..
     cmd: sh stages/python stages/synhin/tabulate_runs.py
     deps:
-      - metrics/synhin-runs.csv
       - stages/synhin/tabulate_runs.py
-      - src/gxbench/core
-      - src/gxbench/engine/simd.py
-      - src/gxbench/execution
+      - metrics/synhin-runs.csv
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
       - src/gxbench/datasets/typed_arrays.py
+      - src/gxbench/engine/simd.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models
@@ -51,6 +68,17 @@ stages:
     params:
       - synhin.base
       - synhin.sweeps
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.torch
+          - versions.torch-geometric
+          - versions.xgboost
+          - versions.xgboost-cpu
     metrics:
       - metrics/synhin.json:
           cache: false
@@ -64,10 +92,13 @@ stages:
     cmd: sh stages/python stages/synhin/compare.py
     deps:
       - stages/synhin/compare.py
-      - src/gxbench/core
-      - src/gxbench/engine/simd.py
-      - src/gxbench/execution
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
       - src/gxbench/datasets/typed_arrays.py
+      - src/gxbench/engine/simd.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/graphlets.py
@@ -83,6 +114,18 @@ stages:
     params:
       - synhin.seeds
       - synhin.base
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
+          - versions.xgboost
+          - versions.xgboost-cpu
     plots:
       - metrics/synhin-resemblance.csv:
           cache: false
@@ -92,11 +135,16 @@ stages:
     wdir: ../..
     cmd: sh stages/python stages/synhin/plot.py
     deps:
-      - metrics/synhin.csv
       - stages/synhin/plot.py
-      - src/gxbench/core
+      - metrics/synhin.csv
       - src/gxbench/report/style.py
       - src/gxbench/studies/synhin/figures.py
+    params:
+      - stages/traced.yaml:
+          - versions.matplotlib
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
     plots:
       - plots/synhin/figure5.png:
           cache: false
@@ -113,10 +161,13 @@ stages:
     cmd: sh stages/python stages/synhin/draw.py
     deps:
       - stages/synhin/draw.py
-      - src/gxbench/core
-      - src/gxbench/engine/simd.py
-      - src/gxbench/execution
+      - src/gxbench/core/jit.py
+      - src/gxbench/core/parallel.py
+      - src/gxbench/core/schema.py
+      - src/gxbench/core/seeds.py
+      - src/gxbench/core/settings.py
       - src/gxbench/datasets/typed_arrays.py
+      - src/gxbench/engine/simd.py
       - src/gxbench/heterogeneous/extraction.py
       - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/models
@@ -130,6 +181,20 @@ stages:
     params:
       - synhin.base.reference
       - synhin.drawings
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.matplotlib
+          - versions.networkx
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pillow
+          - versions.pydantic
+          - versions.ruamel-yaml
+          - versions.torch
+          - versions.torch-geometric
+          - versions.xgboost
+          - versions.xgboost-cpu
     plots:
       - plots/synhin/figure9.png:
           cache: false

@@ -1,100 +1,150 @@
-"""DVC reruns a stage only when a declared dependency changes, so the declarations must match the imports."""
+"""Which stages an edit makes stale, in a copy of the project's pipelines and source."""
 
-import ast
-from functools import cache
+import re
+import shutil
 from pathlib import Path
 
 import pytest
+from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
 
+from gxbench.core.errors import InputError
+from scripts import dependencies
+from stages.common import trace
+from stages.common.imports import Imports
+
 ROOT = Path(__file__).resolve().parents[2]
-SOURCE = ROOT / "src"
-# It can stop a stage but never change its output, so what it imports is no dependency.
-VALIDATION = SOURCE / "gxbench/pipeline/validation.py"
-METHOD_FOLDERS = [SOURCE / "gxbench/explainers", SOURCE / "gxbench/attacks"]
+LEADERBOARD, SANITY, SYNHIN = (f"stages/{study}/dvc.yaml:" for study in ("leaderboard", "sanity", "synhin"))
 
 
-@cache
-def imports(file):
-    """The project's files that `file` imports anywhere in its text."""
-    modules = []
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            modules += [(0, alias.name) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            for name in ("", *(alias.name for alias in node.names)):
-                modules.append((node.level, f"{node.module or ''}.{name}".strip(".")))
-    found = set()
-    for level, module in modules:
-        # A script, unlike a module of the package, can import its neighbours by their bare names.
-        roots = (
-            [file.parents[level - 1]]
-            if level
-            else [SOURCE]
-            if SOURCE in file.parents
-            else [SOURCE, file.parent]
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    for folder in ("src", "stages"):
+        shutil.copytree(
+            ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__", "dvc.lock")
         )
-        found |= {root / f"{module.replace('.', '/')}.py" for root in roots}
-    return {path for path in found if path.is_file()}
+    for file in ("dvc.yaml", "params.yaml", "requirements.txt"):
+        shutil.copy(ROOT / file, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    Repo.init(no_scm=True).close()
 
 
-def closure(files):
-    reached, waiting = set(), set(files)
-    while waiting:
-        reached |= waiting
-        waiting = {path for file in waiting - {VALIDATION} for path in imports(file)} - reached
-    return reached
+def inputs():
+    """For each stage, what DVC compares with its lock once `trace` has run. Earlier stages' data is left out."""
+    trace.main()
+    hashes = {}
+
+    def hashed(dependency):
+        key = dependency.def_path, isinstance(dependency, ParamsDependency) and tuple(dependency.params)
+        if key not in hashes:
+            hashes[key] = dependency.get_hash().value
+        return hashes[key]
+
+    with Repo() as repo:
+        return {
+            stage.addressing: [hashed(each) for each in stage.deps if each.exists]
+            for stage in repo.index.stages
+        }
 
 
-def is_method(file):
-    return file.parent in METHOD_FOLDERS and file.name != "__init__.py"
+def stale_after(path, pattern=r"\Z", new="# A comment.\n"):
+    before = inputs()
+    edit(path, pattern, new)
+    return {stage for stage, now in inputs().items() if now != before.get(stage)}
 
 
-@pytest.fixture(scope="module")
-def stages(tmp_path_factory):
-    """For each stage of each pipeline, the Python files that it needs and those that it declares."""
-    # Only the pipelines' own files are copied, so that DVC neither locks nor writes to the checkout.
-    copy = tmp_path_factory.mktemp("pipelines").resolve()
-    for file in (ROOT / "params.yaml", ROOT / "dvc.yaml", *ROOT.glob("stages/*/dvc.yaml")):
-        (copy / file.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
-        (copy / file.relative_to(ROOT)).write_bytes(file.read_bytes())
-    found = {}
-    with Repo.init(str(copy), no_scm=True) as repo:
-        for stage in repo.index.stages:
-            words, folder = stage.cmd.split(), ROOT / Path(stage.wdir).relative_to(copy)
-            scripts = [(folder / word).resolve() for word in words if word.endswith(".py")]
-            assert scripts, stage.cmd
-            # A method that the command names is imported through the registry.
-            named = [home / f"{word.replace('-', '_')}.py" for home in METHOD_FOLDERS for word in words[2:]]
-            paths = [ROOT / Path(dependency.fs_path).relative_to(copy) for dependency in stage.deps]
-            assert all(path.exists() for path in paths if SOURCE in path.parents), stage.name
-            declared = {
-                file for path in paths for file in (path, *path.rglob("*.py")) if file.suffix == ".py"
-            }
-            name = f"{Path(stage.path).relative_to(copy)}:{stage.name}"
-            found[name] = closure([*scripts, *filter(Path.is_file, named)]), declared
-    return found
+def edit(path, pattern, new):
+    text, count = re.subn(pattern, new, Path(path).read_text("utf-8"), count=1, flags=re.MULTILINE)
+    assert count
+    Path(path).write_text(text, "utf-8")
 
 
-def by_stage(files):
-    return {
-        stage: sorted(str(file.relative_to(ROOT)) for file in found)
-        for stage, found in files.items()
-        if found
+def source(name):
+    (file,) = Path("src").rglob(name)
+    return file
+
+
+def groups(stages):
+    return {stage.partition("@")[0] for stage in stages}
+
+
+def test_the_committed_lists_are_current():
+    assert list(dependencies.regenerated()) == [], "run `make dependencies`"
+
+
+def test_a_comment_in_the_cluster_code_makes_no_stage_stale():
+    assert stale_after(source("cluster.py")) == set()
+
+
+@pytest.mark.parametrize(
+    ("file", "stages"),
+    [
+        ("subgraphx.py", {"transfer@subgraphx", f"{LEADERBOARD}score@subgraphx"}),
+        (
+            "gnnexplainer.py",
+            {"transfer@gnnexplainer", f"{LEADERBOARD}score@gnnexplainer", f"{SANITY}experiment"},
+        ),
+    ],
+)
+def test_a_change_to_one_explainer_makes_only_the_stages_that_run_it_stale(file, stages):
+    assert stale_after(source(file)) == {"trace", *stages}
+
+
+def test_the_attacked_explainer_is_no_dependency_of_the_others_transfer():
+    stale = stale_after(source("pgexplainer.py"))
+    assert {stage for stage in stale if stage.startswith("transfer")} == {"transfer@pgexplainer"}
+    assert {"fit", "attack", "baselines", "sweep", "replicate"} <= groups(stale)
+
+
+def test_a_new_pytorch_makes_all_stages_that_use_it_stale():
+    stale = stale_after("requirements.txt", r"^torch==.*", "torch==99.0")
+    assert {"train", "fit", "attack", "baselines", "transfer", "sweep", "replicate", "illustrate"} <= groups(
+        stale
+    )
+    assert {f"{LEADERBOARD}score", f"{SANITY}experiment", f"{SYNHIN}train"} <= groups(stale)
+    assert f"{SYNHIN}plot" not in stale
+
+
+def test_a_new_test_runner_makes_no_result_stale():
+    assert stale_after("requirements.txt", r"^pytest==.*", "pytest==99.0") == {"trace"}
+
+
+def test_a_newcomer_with_a_hyphen_needs_one_file_and_one_line_and_disturbs_no_other_entry():
+    before = inputs()
+    Path("src/gxbench/explainers/my_own.py").write_text("import networkx\n")
+    edit("params.yaml", r"^    random: \{\}\n", r"\g<0>    my-own: {}\n")
+    stale = {stage for stage, now in inputs().items() if now != before.get(stage)}
+    assert {stage for stage in stale if "@" in stage} == {f"{LEADERBOARD}score@my-own"}
+    assert f"{LEADERBOARD}score@my-own" in stale_after("requirements.txt", r"^networkx==.*", "networkx==99.0")
+
+
+def test_the_lists_follow_a_moved_module(monkeypatch):
+    old = source("shapeggen.py")
+    module = ".".join(old.with_suffix("").parts[1:])
+    old.rename("src/gxbench/moved.py")
+    with pytest.raises(InputError, match=f"imports {module}, which does not exist"):
+        dependencies.regenerated()
+    for file in Path().rglob("*.py"):
+        file.write_text(file.read_text("utf-8").replace(module, "gxbench.moved"), "utf-8")
+    monkeypatch.setattr("sys.argv", ["dependencies", "--check"])
+    with pytest.raises(SystemExit, match="out of date; run `make dependencies`"):
+        dependencies.main()
+    monkeypatch.setattr("sys.argv", ["dependencies"])
+    dependencies.main()
+    assert str(old) not in Path("dvc.yaml").read_text("utf-8")
+    assert "generate@syn1" in stale_after("src/gxbench/moved.py")
+
+
+def test_late_and_relative_imports_packages_and_templates_are_followed():
+    texts = {
+        "__init__.py": "import jinja2\n",
+        "late.py": "from . import relative\n",
+        "page.txt": "",
+        "relative.py": "TEMPLATE = 'page.txt'\n",
+        "script.py": "import os, tqdm\ndef main():\n    from stages.toy.late import x\n",
     }
-
-
-def test_every_stage_declares_what_it_imports(stages):
-    assert "dvc.yaml:transfer@grad" in stages
-    assert by_stage({name: needed - declared for name, (needed, declared) in stages.items()}) == {}
-
-
-def test_no_stage_depends_on_a_method_that_it_does_not_import(stages):
-    spare = {name: set(filter(is_method, declared - needed)) for name, (needed, declared) in stages.items()}
-    assert by_stage(spare) == {}
-
-
-def test_the_closure_follows_imports_but_not_through_validation():
-    reached = closure([ROOT / "stages/generate.py"])
-    assert {VALIDATION, SOURCE / "gxbench/pipeline/blocks.py", SOURCE / "gxbench/core/files.py"} <= reached
-    assert not any(map(is_method, reached))
+    Path("stages/toy").mkdir()
+    for name, text in (texts | {"unused.py": "import torch\n"}).items():
+        Path("stages/toy", name).write_text(text)
+    code = Imports().behind(Path("stages/toy/script.py"))
+    assert ([file.name for file in code.files], code.libraries) == (list(texts), ["jinja2"])

@@ -39,7 +39,7 @@ ATTACKED_COLUMNS = ["target", "status", "cosine", "cosine_shared", "flips"]
 
 
 def explainer_for(settings: Leaderboard, name: str, dataset: Dataset) -> Explainer:
-    kind = method_class("explainer", name.replace("_", "-"), Explainer)  # type: ignore[type-abstract]
+    kind = method_class("explainer", name, Explainer)  # type: ignore[type-abstract]
     defaults = {"layer": dataset.embedding_layer} if kind is PGExplainer else {}
     return checked(f"leaderboard.explainers.{name}", kind, defaults | settings.explainers.get(name, {}))
 

@@ -6,7 +6,7 @@ from gxbench.report.tidy import interval
 from gxbench.studies.leaderboard.settings import Leaderboard, rows_path
 
 KEYS = ["dataset", "explainer", "attack", "threat", "budget"]
-CONTROLS = {"fixed_hash": "ignores the model", "random": "noise, not an attack's success"}
+CONTROLS = {"fixed-hash": "ignores the model", "random": "noise, not an attack's success"}
 
 
 def read_rows(settings: Leaderboard) -> pd.DataFrame:

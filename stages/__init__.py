@@ -1,0 +1,1 @@
+"""The studies: one folder each, and `common` for what they share."""

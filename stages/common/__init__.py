@@ -1,0 +1,1 @@
+"""What the studies share: parameters, stored artefacts, statistics and page parts."""
