@@ -24,7 +24,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	PYTHONPATH=src:. $(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache
 	PYTHONPATH=src:. $(BIN)/python scripts/dependencies.py --check
 
 # Each stage's source files and libraries in every dvc.yaml, from its imports.

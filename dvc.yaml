@@ -31,9 +31,9 @@ stages:
   generate:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/generate.py ${key}
+      cmd: sh stages/python stages/paper/generate.py ${key}
       deps:
-        - stages/generate.py
+        - stages/paper/generate.py
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
@@ -52,9 +52,9 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/blocks.py
       params:
         - seeds
         - datasets.${key}
@@ -74,9 +74,9 @@ stages:
   train:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/train.py ${key}
+      cmd: sh stages/python stages/paper/train.py ${key}
       deps:
-        - stages/train.py
+        - stages/paper/train.py
         - data/graphs/${key}.npz
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
@@ -96,10 +96,10 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - seeds
         - model
@@ -120,9 +120,9 @@ stages:
   fit:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/fit.py ${key}
+      cmd: sh stages/python stages/paper/fit.py ${key}
       deps:
-        - stages/fit.py
+        - stages/paper/fit.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - src/gxbench/core/baseline.py
@@ -148,10 +148,10 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - device
         - seeds
@@ -173,9 +173,9 @@ stages:
   attack:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/attack.py ${key}
+      cmd: sh stages/python stages/paper/attack.py ${key}
       deps:
-        - stages/attack.py
+        - stages/paper/attack.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
@@ -213,14 +213,14 @@ stages:
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/benches.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/benches.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - device
         - seeds
@@ -245,9 +245,9 @@ stages:
   baselines:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/baselines.py ${key}
+      cmd: sh stages/python stages/paper/baselines.py ${key}
       deps:
-        - stages/baselines.py
+        - stages/paper/baselines.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
         - data/explainers/${key}.npz
@@ -281,14 +281,14 @@ stages:
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/benches.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/benches.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - device
         - seeds
@@ -312,9 +312,9 @@ stages:
 
   # It depends on all of params.yaml, so that a misspelt block, which no other stage reads, is still reported.
   tabulate:
-    cmd: sh stages/python stages/tabulate_attacks.py
+    cmd: sh stages/python stages/paper/tabulate_attacks.py
     deps:
-      - stages/tabulate_attacks.py
+      - stages/paper/tabulate_attacks.py
       - data/attacks
       - data/baselines
       - src/gxbench/core/baseline.py
@@ -332,12 +332,13 @@ stages:
       - src/gxbench/core/threat.py
       - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/npz.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/paper/table1.py
+      - stages/common/artefacts.py
+      - stages/common/names.py
+      - stages/common/params.py
+      - stages/paper/blocks.py
+      - stages/paper/table1.py
     params:
       - params.yaml:
       - stages/traced.yaml:
@@ -350,6 +351,7 @@ stages:
           - versions.pydantic
           - versions.ruamel-yaml
           - versions.scipy
+          - versions.tabulate
           - versions.torch
     outs:
       - metrics/table1.csv: {cache: false}
@@ -364,10 +366,10 @@ stages:
   transfer:
     foreach: ${explainers}
     do:
-      cmd: sh stages/python stages/transfer.py ${key}
+      cmd: sh stages/python stages/paper/transfer.py ${key}
       meta: {never_runs: [pgexplainer]}  # unless it is the key
       deps:
-        - stages/transfer.py
+        - stages/paper/transfer.py
         - data/graphs
         - data/models
         - data/attacks
@@ -397,14 +399,14 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/benches.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/benches.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - device
         - seeds
@@ -427,9 +429,9 @@ stages:
         - data/transfer/${key}.npz
 
   sweep:
-    cmd: sh stages/python stages/sweep.py
+    cmd: sh stages/python stages/paper/sweep.py
     deps:
-      - stages/sweep.py
+      - stages/paper/sweep.py
       - data/graphs/${sweeps.dataset}.npz
       - data/models/${sweeps.dataset}.npz
       - data/explainers/${sweeps.dataset}.npz
@@ -466,14 +468,14 @@ stages:
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/benches.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/stored.py
       - src/gxbench/runners/bench.py
       - src/gxbench/runners/faithfulness_rows.py
       - src/gxbench/runners/rows.py
+      - stages/common/artefacts.py
+      - stages/common/params.py
+      - stages/paper/benches.py
+      - stages/paper/blocks.py
+      - stages/paper/stored.py
     params:
       - device
       - seeds
@@ -499,9 +501,9 @@ stages:
   replicate:
     foreach: ${datasets}
     do:
-      cmd: sh stages/python stages/replicate.py ${key}
+      cmd: sh stages/python stages/paper/replicate.py ${key}
       deps:
-        - stages/replicate.py
+        - stages/paper/replicate.py
         - data/graphs/${key}.npz
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
@@ -538,14 +540,14 @@ stages:
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/artefacts.py
-        - src/gxbench/pipeline/benches.py
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/pipeline/stored.py
         - src/gxbench/runners/bench.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/rows.py
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/paper/benches.py
+        - stages/paper/blocks.py
+        - stages/paper/stored.py
       params:
         - device
         - seeds
@@ -567,9 +569,9 @@ stages:
         - data/as_published/${key}.npz
 
   analyse:
-    cmd: sh stages/python stages/analyse.py
+    cmd: sh stages/python stages/paper/analyse.py
     deps:
-      - stages/analyse.py
+      - stages/paper/analyse.py
       - data/graphs
       - data/accuracy
       - data/attacks
@@ -592,25 +594,25 @@ stages:
       - src/gxbench/core/threat.py
       - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/npz.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/common/names.py
-      - src/gxbench/studies/common/statistics.py
-      - src/gxbench/studies/paper/confidence.py
-      - src/gxbench/studies/paper/counts.py
-      - src/gxbench/studies/paper/datasets.py
-      - src/gxbench/studies/paper/observations.py
-      - src/gxbench/studies/paper/presumptions.py
-      - src/gxbench/studies/paper/properties.py
-      - src/gxbench/studies/paper/published.py
-      - src/gxbench/studies/paper/questions.py
-      - src/gxbench/studies/paper/replication.py
-      - src/gxbench/studies/paper/sweeps.py
-      - src/gxbench/studies/paper/table1.py
-      - src/gxbench/studies/paper/transfer.py
+      - stages/common/artefacts.py
+      - stages/common/names.py
+      - stages/common/params.py
+      - stages/common/statistics.py
+      - stages/paper/blocks.py
+      - stages/paper/confidence.py
+      - stages/paper/counts.py
+      - stages/paper/datasets.py
+      - stages/paper/observations.py
+      - stages/paper/presumptions.py
+      - stages/paper/properties.py
+      - stages/paper/published.py
+      - stages/paper/questions.py
+      - stages/paper/replication.py
+      - stages/paper/sweeps.py
+      - stages/paper/table1.py
+      - stages/paper/transferability.py
     params:
       - datasets
       - explainers
@@ -625,6 +627,7 @@ stages:
           - versions.pydantic
           - versions.ruamel-yaml
           - versions.scipy
+          - versions.tabulate
           - versions.torch
     outs:
       - metrics/datasets.csv: {cache: false}
@@ -648,9 +651,9 @@ stages:
       - plots/transfer.png: {cache: false}
 
   illustrate:
-    cmd: sh stages/python stages/illustrate.py
+    cmd: sh stages/python stages/paper/illustrate.py
     deps:
-      - stages/illustrate.py
+      - stages/paper/illustrate.py
       - data/graphs/${case_study.dataset}.npz
       - data/models/${case_study.dataset}.npz
       - data/explainers/${case_study.dataset}.npz
@@ -682,19 +685,17 @@ stages:
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/benches.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/pipeline/stored.py
       - src/gxbench/report/style.py
-      - src/gxbench/report/tidy.py
       - src/gxbench/runners/bench.py
       - src/gxbench/runners/faithfulness_rows.py
       - src/gxbench/runners/rows.py
-      - src/gxbench/studies/common/names.py
-      - src/gxbench/studies/paper/case_study.py
-      - src/gxbench/studies/paper/table1.py
+      - stages/common/artefacts.py
+      - stages/common/names.py
+      - stages/common/params.py
+      - stages/paper/benches.py
+      - stages/paper/blocks.py
+      - stages/paper/case_study.py
+      - stages/paper/stored.py
     params:
       - device
       - seeds
@@ -720,9 +721,9 @@ stages:
       - plots/figure9_matrices.png: {cache: false}
 
   conclude:
-    cmd: sh stages/python stages/conclude.py
+    cmd: sh stages/python stages/paper/conclude.py
     deps:
-      - stages/conclude.py
+      - stages/paper/conclude.py
       - metrics/table1.csv
       - metrics/gradient_gain.csv
       - metrics/datasets.csv
@@ -749,18 +750,19 @@ stages:
       - src/gxbench/core/task.py
       - src/gxbench/core/threat.py
       - src/gxbench/core/top_sets.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/common/markdown.py
-      - src/gxbench/studies/common/names.py
-      - src/gxbench/studies/common/verdicts.py
-      - src/gxbench/studies/paper/page.py
-      - src/gxbench/studies/paper/published.py
-      - src/gxbench/studies/paper/replication.py
-      - src/gxbench/studies/paper/results.md.jinja
-      - src/gxbench/studies/paper/table1.py
+      - stages/common/markdown.py
+      - stages/common/names.py
+      - stages/common/params.py
+      - stages/common/verdicts.py
+      - stages/paper/blocks.py
+      - stages/paper/claims.py
+      - stages/paper/page.py
+      - stages/paper/published.py
+      - stages/paper/replication.py
+      - stages/paper/results.md.jinja
+      - stages/paper/table1.py
     params:
       - sweeps.dataset
       - stages/traced.yaml:
@@ -774,13 +776,14 @@ stages:
           - versions.pydantic
           - versions.ruamel-yaml
           - versions.scipy
+          - versions.tabulate
           - versions.torch
     outs:
       - docs/results.md: {cache: false}
 
 plots:
   - metrics/sweeps.csv:
-      template: src/gxbench/studies/paper/sweeps.vega.json
+      template: stages/paper/sweeps.vega.json
       title: GXAttack as one parameter varies
       x: value
       y: mean

@@ -148,7 +148,7 @@ leaderboard:
     fixed-hash: {}
   smoothed: [grad, pgexplainer]
   smoothing: {samples: 20, remove: 0.1, add: 0.1}
-  # The slowest first, since two run at a time. Cora's source may be a Planetoid folder.
+  # The slowest first, since two run at a time. A source is looked for in $GXBENCH_REFERENCE_DATA first.
   datasets:
     ba-shapes:
       source: ba-shapes

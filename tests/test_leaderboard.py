@@ -1,6 +1,7 @@
 """The motif datasets, and the leaderboard from training to its page."""
 
 from functools import partial
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -9,10 +10,12 @@ import pytest
 import torch
 
 import gxbench
-from gxbench.studies.leaderboard import tables
-from gxbench.studies.leaderboard.entry import explainer_for, write_entry
-from gxbench.studies.leaderboard.settings import Dataset, Leaderboard
-from gxbench.studies.leaderboard.systems import train
+from gxbench.datasets.npz import write_npz
+from gxbench.datasets.shapeggen import PAPER
+from stages.leaderboard import tables
+from stages.leaderboard.entry import explainer_for, write_entry
+from stages.leaderboard.settings import Dataset, Leaderboard
+from stages.leaderboard.systems import restore, train
 
 MOTIFS = {
     "ba-shapes": nx.house_graph(),
@@ -55,10 +58,10 @@ def test_the_control_is_stable_unranked_and_fails_the_randomisation_test(tmp_pat
     for name in settings.explainers:
         write_entry(settings, name, partial(explainer_for, settings, name))
     rows = tables.read_rows(settings)
-    standings = tables.standings(rows, settings, ["tiny"])
-    assert list(standings) == ["grad", "fixed-hash"]
-    assert (standings["fixed-hash"]["strict"][0], standings["fixed-hash"]["sanity"][0]) == (1, 1)
-    assert standings["grad"]["strict"][0] < standings["grad"]["noise_floor"][0] == 1
+    ranking = tables.ranking(rows, settings, ["tiny"])
+    assert list(ranking) == ["grad", "fixed-hash"]
+    assert (ranking["fixed-hash"]["strict"][0], ranking["fixed-hash"]["sanity"][0]) == (1, 1)
+    assert ranking["grad"]["strict"][0] < ranking["grad"]["noise_floor"][0] == 1
     assert "| – | *fixed-hash*" in tables.page(rows, settings)
 
 
@@ -76,3 +79,18 @@ def test_the_verdict_on_smoothing_follows_the_paired_difference(shift, verdict):
         ]
     )
     assert verdict in tables.smoothing_verdicts(rows, settings_for({"grad": {}}, ["grad"]))[0]
+
+
+def test_a_dataset_counts_by_its_content_and_not_by_its_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dataset, written = Dataset(source="own.npz", targets=1, queries=1, model={"epochs": 2}), []
+    for place in ("here", "there"):
+        write_npz(PAPER["syn1"].generate(0), Path(place, "own.npz"))
+        monkeypatch.setenv("GXBENCH_REFERENCE_DATA", place)
+        train("own", dataset, 0)
+        written.append(Path("data/leaderboard/own.npz").read_bytes())
+    assert written[0] == written[1]
+    assert torch.equal(restore("own", dataset, 0)[1].x, gxbench.load("syn1").x)
+    write_npz(PAPER["syn1"].generate(1), "there/own.npz")
+    with pytest.raises(gxbench.InputError, match="own: not the graph that its model was trained on"):
+        restore("own", dataset, 0)

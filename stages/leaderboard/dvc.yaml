@@ -53,9 +53,9 @@ stages:
         - src/gxbench/heterogeneous/reference.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/models
-        - src/gxbench/pipeline/params.py
-        - src/gxbench/studies/leaderboard/settings.py
-        - src/gxbench/studies/leaderboard/systems.py
+        - stages/common/params.py
+        - stages/leaderboard/settings.py
+        - stages/leaderboard/systems.py
       params:
         - leaderboard.seed
         - leaderboard.datasets.${key}
@@ -123,8 +123,6 @@ stages:
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
         - src/gxbench/randomisation/base.py
         - src/gxbench/randomisation/cascade.py
         - src/gxbench/randomisation/complexity.py
@@ -145,9 +143,10 @@ stages:
         - src/gxbench/runners/inputs.py
         - src/gxbench/runners/rows.py
         - src/gxbench/runners/targets.py
-        - src/gxbench/studies/leaderboard/entry.py
-        - src/gxbench/studies/leaderboard/settings.py
-        - src/gxbench/studies/leaderboard/systems.py
+        - stages/common/params.py
+        - stages/leaderboard/entry.py
+        - stages/leaderboard/settings.py
+        - stages/leaderboard/systems.py
       params:
         - device
         - leaderboard.seed
@@ -220,8 +219,6 @@ stages:
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
         - src/gxbench/models
-        - src/gxbench/pipeline/blocks.py
-        - src/gxbench/pipeline/params.py
         - src/gxbench/randomisation/base.py
         - src/gxbench/randomisation/cascade.py
         - src/gxbench/randomisation/complexity.py
@@ -242,9 +239,10 @@ stages:
         - src/gxbench/runners/inputs.py
         - src/gxbench/runners/rows.py
         - src/gxbench/runners/targets.py
-        - src/gxbench/studies/leaderboard/entry.py
-        - src/gxbench/studies/leaderboard/settings.py
-        - src/gxbench/studies/leaderboard/systems.py
+        - stages/common/params.py
+        - stages/leaderboard/entry.py
+        - stages/leaderboard/settings.py
+        - stages/leaderboard/systems.py
       params:
         - device
         - leaderboard.seed
@@ -280,12 +278,12 @@ stages:
       - stages/leaderboard/rank.py
       - metrics/leaderboard
       - src/gxbench/core/settings.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/leaderboard/curves.py
-      - src/gxbench/studies/leaderboard/settings.py
-      - src/gxbench/studies/leaderboard/tables.py
+      - stages/common/params.py
+      - stages/leaderboard/curves.py
+      - stages/leaderboard/settings.py
+      - stages/leaderboard/tables.py
     params:
       - leaderboard
       - stages/traced.yaml:

@@ -1,8 +1,8 @@
-"""Load or generate a dataset, downloading Cora unless its source is a folder, and train its model."""
+"""Load or generate a dataset, downloading Cora unless it is on disk, and train its model."""
 
-from gxbench.pipeline.stage import run_stage
-from gxbench.studies.leaderboard.settings import read_settings
-from gxbench.studies.leaderboard.systems import train
+from stages.common.stage import run_stage
+from stages.leaderboard.settings import read_settings
+from stages.leaderboard.systems import train
 
 
 def main(dataset: str) -> None:
@@ -10,4 +10,5 @@ def main(dataset: str) -> None:
     train(dataset, settings.datasets[dataset], settings.seed)
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

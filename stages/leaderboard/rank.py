@@ -4,19 +4,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from gxbench.pipeline.stage import run_stage
 from gxbench.report.tidy import write_json, write_table, write_text
-from gxbench.studies.leaderboard import tables
-from gxbench.studies.leaderboard.curves import draw_curves
-from gxbench.studies.leaderboard.settings import read_settings
+from stages.common.stage import run_stage
+from stages.leaderboard import tables
+from stages.leaderboard.curves import draw_curves
+from stages.leaderboard.settings import read_settings
 
 
 def main() -> None:
     settings = read_settings()
     rows = tables.read_rows(settings)
-    table, standings = (
+    table, ranking = (
         tables.summarise(rows),
-        tables.standings(rows, settings, tables.ranked_datasets(settings)),
+        tables.ranking(rows, settings, tables.ranked_datasets(settings)),
     )
     write_table(table[[*tables.KEYS, "metric", "mean", "std"]], "metrics/leaderboard.csv")
     write_table(table.drop(columns="std"), "metrics/leaderboard-intervals.csv")
@@ -26,11 +26,12 @@ def main() -> None:
             for key in ("strict", "fidelity_plus_gain")
             if pd.notna(row[key][0])
         }
-        for name, row in standings.items()
+        for name, row in ranking.items()
     }
     write_json(headline, "metrics/leaderboard.json")
     write_text(tables.page(rows, settings), "docs/leaderboard.md")
     draw_curves(table, settings, Path("plots/leaderboard.png"))
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

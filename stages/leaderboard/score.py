@@ -2,18 +2,19 @@
 
 from functools import partial
 
-from gxbench.pipeline import blocks
-from gxbench.pipeline.recovery import stage_executor
-from gxbench.pipeline.stage import run_stage
-from gxbench.studies.leaderboard.entry import explainer_for, write_entry
-from gxbench.studies.leaderboard.settings import read_settings
+from stages.common.params import read_device
+from stages.common.recovery import stage_executor
+from stages.common.stage import run_stage
+from stages.leaderboard.entry import explainer_for, write_entry
+from stages.leaderboard.settings import read_settings
 
 
 def main(explainer: str) -> None:
     settings = read_settings()
     write_entry(
-        settings, explainer, partial(explainer_for, settings, explainer), blocks.device(), stage_executor()
+        settings, explainer, partial(explainer_for, settings, explainer), read_device(), stage_executor()
     )
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

@@ -3,11 +3,11 @@
 from gxbench.core.errors import checked
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.smoothed import Smoothed
-from gxbench.pipeline import blocks
-from gxbench.pipeline.recovery import stage_executor
-from gxbench.pipeline.stage import run_stage
-from gxbench.studies.leaderboard.entry import explainer_for, write_entry
-from gxbench.studies.leaderboard.settings import Dataset, read_settings
+from stages.common.params import read_device
+from stages.common.recovery import stage_executor
+from stages.common.stage import run_stage
+from stages.leaderboard.entry import explainer_for, write_entry
+from stages.leaderboard.settings import Dataset, read_settings
 
 
 def main(explainer: str) -> None:
@@ -17,7 +17,8 @@ def main(explainer: str) -> None:
         inner = {"explainer": explainer_for(settings, explainer, dataset)}
         return checked("leaderboard.smoothing", Smoothed, settings.smoothing | inner)
 
-    write_entry(settings, f"smoothed-{explainer}", smoothed, blocks.device(), stage_executor())
+    write_entry(settings, f"smoothed-{explainer}", smoothed, read_device(), stage_executor())
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

@@ -7,10 +7,8 @@ stages:
     cmd: sh stages/python stages/sanity/experiment.py
     deps:
       - stages/sanity/experiment.py
-      - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
-      - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -20,8 +18,6 @@ stages:
       - src/gxbench/core/seeds.py
       - src/gxbench/core/settings.py
       - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
@@ -42,9 +38,6 @@ stages:
       - src/gxbench/explainers/random.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/randomisation/base.py
       - src/gxbench/randomisation/cascade.py
       - src/gxbench/randomisation/complexity.py
@@ -58,11 +51,13 @@ stages:
       - src/gxbench/randomisation/similarity.py
       - src/gxbench/randomisation/smprt.py
       - src/gxbench/randomisation/vectors.py
-      - src/gxbench/studies/sanity/experiments.py
-      - src/gxbench/studies/sanity/networks.py
-      - src/gxbench/studies/sanity/noisy.py
-      - src/gxbench/studies/sanity/plan.py
-      - src/gxbench/studies/sanity/runs.py
+      - stages/common/artefacts.py
+      - stages/common/params.py
+      - stages/sanity/experiments.py
+      - stages/sanity/networks.py
+      - stages/sanity/noisy.py
+      - stages/sanity/plan.py
+      - stages/sanity/runs.py
     params:
       - device
       - sanity.common
@@ -88,10 +83,8 @@ stages:
     meta: {never_runs: [gnnexplainer]}
     deps:
       - stages/sanity/meta_evaluate.py
-      - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
-      - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -101,8 +94,6 @@ stages:
       - src/gxbench/core/seeds.py
       - src/gxbench/core/settings.py
       - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
@@ -120,9 +111,6 @@ stages:
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/randomisation/base.py
       - src/gxbench/randomisation/cascade.py
       - src/gxbench/randomisation/complexity.py
@@ -136,10 +124,12 @@ stages:
       - src/gxbench/randomisation/similarity.py
       - src/gxbench/randomisation/smprt.py
       - src/gxbench/randomisation/vectors.py
-      - src/gxbench/studies/sanity/networks.py
-      - src/gxbench/studies/sanity/plan.py
-      - src/gxbench/studies/sanity/reliability.py
-      - src/gxbench/studies/sanity/runs.py
+      - stages/common/artefacts.py
+      - stages/common/params.py
+      - stages/sanity/networks.py
+      - stages/sanity/plan.py
+      - stages/sanity/reliability.py
+      - stages/sanity/runs.py
     params:
       - device
       - sanity.common
@@ -167,10 +157,8 @@ stages:
       - stages/sanity/report.py
       - data/sanity/experiments.npz
       - data/sanity/reliability.npz
-      - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
-      - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -180,8 +168,6 @@ stages:
       - src/gxbench/core/seeds.py
       - src/gxbench/core/settings.py
       - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
@@ -190,9 +176,6 @@ stages:
       - src/gxbench/explainers/common/base.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
-      - src/gxbench/pipeline/artefacts.py
-      - src/gxbench/pipeline/blocks.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/randomisation/base.py
       - src/gxbench/randomisation/cascade.py
       - src/gxbench/randomisation/complexity.py
@@ -208,13 +191,17 @@ stages:
       - src/gxbench/randomisation/vectors.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
-      - src/gxbench/studies/common
-      - src/gxbench/studies/paper/table1.py
-      - src/gxbench/studies/sanity/claims.py
-      - src/gxbench/studies/sanity/figures.py
-      - src/gxbench/studies/sanity/page.py
-      - src/gxbench/studies/sanity/plan.py
-      - src/gxbench/studies/sanity/results.py
+      - stages/common/artefacts.py
+      - stages/common/markdown.py
+      - stages/common/names.py
+      - stages/common/params.py
+      - stages/common/statistics.py
+      - stages/common/verdicts.py
+      - stages/sanity/claims.py
+      - stages/sanity/figures.py
+      - stages/sanity/page.py
+      - stages/sanity/plan.py
+      - stages/sanity/results.py
     params:
       - sanity
       - stages/traced.yaml:

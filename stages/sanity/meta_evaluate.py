@@ -1,21 +1,19 @@
 """Measure how reliable each randomisation test is."""
 
-from gxbench.pipeline import blocks
-from gxbench.pipeline.artefacts import path_of, write_tables
-from gxbench.pipeline.params import read_block
-from gxbench.pipeline.recovery import stage_executor
-from gxbench.pipeline.stage import run_stage
-from gxbench.studies.sanity.plan import Plan
-from gxbench.studies.sanity.reliability import reliability_jobs
-from gxbench.studies.sanity.runs import run_all
+from stages.common.artefacts import path_of, write_tables
+from stages.common.params import read_block, read_device
+from stages.common.recovery import stage_executor
+from stages.common.stage import run_stage
+from stages.sanity.plan import Plan
+from stages.sanity.reliability import reliability_jobs
+from stages.sanity.runs import run_all
 
 
 def main() -> None:
     plan = read_block("sanity", Plan)
-    runs = run_all(plan, reliability_jobs(plan), blocks.device(), stage_executor())
+    runs = run_all(plan, reliability_jobs(plan), read_device(), stage_executor())
     write_tables({"runs": runs}, path_of("sanity", "reliability"))
 
 
-# Worker processes import this file again.
 if __name__ == "__main__":
     run_stage(main)

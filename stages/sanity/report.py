@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from gxbench.pipeline.artefacts import path_of, read_tables
-from gxbench.pipeline.params import read_block
-from gxbench.pipeline.stage import run_stage
 from gxbench.report.tidy import write_table, write_text
-from gxbench.studies.sanity.figures import FIGURES
-from gxbench.studies.sanity.page import page
-from gxbench.studies.sanity.plan import Plan
-from gxbench.studies.sanity.results import Results
+from stages.common.artefacts import path_of, read_tables
+from stages.common.params import read_block
+from stages.common.stage import run_stage
+from stages.sanity.figures import FIGURES
+from stages.sanity.page import page
+from stages.sanity.plan import Plan
+from stages.sanity.results import Results
 
 
 def main() -> None:
@@ -22,4 +22,5 @@ def main() -> None:
     write_text(page(results), "docs/sanity-results.md")
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

@@ -2,19 +2,23 @@
 
 from pathlib import Path
 
-from gxbench.core.errors import exit_on_bad_input
 from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.pipeline.params import read_block
-from gxbench.studies.synhin.drawings import draw_graphs
-from gxbench.studies.synhin.study import Study
+from stages.common.params import read_block
+from stages.common.stage import run_stage
+from stages.synhin.drawings import draw_graphs
+from stages.synhin.study import Study
+
+
+def main() -> None:
+    study = read_block("synhin", Study)
+    graphs = {
+        f"In-cluster {inner}, out-cluster {outer}": synhin(
+            study.base.reference, motifs=study.drawings.motifs, in_cluster=inner, out_cluster=outer
+        )
+        for inner, outer in study.drawings.thresholds
+    }
+    draw_graphs(graphs, Path("plots/synhin/figure9.png"))
+
 
 if __name__ == "__main__":
-    with exit_on_bad_input():
-        study = read_block("synhin", Study)
-        graphs = {
-            f"In-cluster {inner}, out-cluster {outer}": synhin(
-                study.base.reference, motifs=study.drawings.motifs, in_cluster=inner, out_cluster=outer
-            )
-            for inner, outer in study.drawings.thresholds
-        }
-        draw_graphs(graphs, Path("plots/synhin/figure9.png"))
+    run_stage(main)

@@ -19,8 +19,8 @@ stages:
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/studies/synhin/study.py
+      - stages/common/params.py
+      - stages/synhin/study.py
     params:
       - synhin.seeds
       - synhin.base
@@ -61,10 +61,11 @@ stages:
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/studies/synhin/published.py
-      - src/gxbench/studies/synhin/study.py
-      - src/gxbench/studies/synhin/tables.py
+      - src/gxbench/report/tidy.py
+      - stages/common/params.py
+      - stages/synhin/published.py
+      - stages/synhin/study.py
+      - stages/synhin/tables.py
     params:
       - synhin.base
       - synhin.sweeps
@@ -75,6 +76,7 @@ stages:
           - versions.pandas
           - versions.pydantic
           - versions.ruamel-yaml
+          - versions.scipy
           - versions.torch
           - versions.torch-geometric
           - versions.xgboost
@@ -106,11 +108,11 @@ stages:
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/pipeline/params.py
-      - src/gxbench/studies/synhin/published.py
-      - src/gxbench/studies/synhin/resemblance.py
-      - src/gxbench/studies/synhin/study.py
-      - src/gxbench/studies/synhin/tables.py
+      - stages/common/params.py
+      - stages/synhin/published.py
+      - stages/synhin/resemblance.py
+      - stages/synhin/study.py
+      - stages/synhin/tables.py
     params:
       - synhin.seeds
       - synhin.base
@@ -138,7 +140,7 @@ stages:
       - stages/synhin/plot.py
       - metrics/synhin.csv
       - src/gxbench/report/style.py
-      - src/gxbench/studies/synhin/figures.py
+      - stages/synhin/figures.py
     params:
       - stages/traced.yaml:
           - versions.matplotlib
@@ -174,10 +176,10 @@ stages:
       - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
-      - src/gxbench/pipeline/params.py
       - src/gxbench/report/style.py
-      - src/gxbench/studies/synhin/drawings.py
-      - src/gxbench/studies/synhin/study.py
+      - stages/common/params.py
+      - stages/synhin/drawings.py
+      - stages/synhin/study.py
     params:
       - synhin.base.reference
       - synhin.drawings

@@ -4,9 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from gxbench.core.errors import exit_on_bad_input
-from gxbench.studies.synhin.figures import plot_all
+from stages.common.stage import run_stage
+from stages.synhin.figures import plot_all
+
+
+def main() -> None:
+    plot_all(pd.read_csv("metrics/synhin.csv"), Path("plots/synhin"))
+
 
 if __name__ == "__main__":
-    with exit_on_bad_input():
-        plot_all(pd.read_csv("metrics/synhin.csv"), Path("plots/synhin"))
+    run_stage(main)

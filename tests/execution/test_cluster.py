@@ -106,7 +106,7 @@ def test_a_stage_gives_the_same_bytes_on_a_cluster(client, tmp_path, monkeypatch
         YAML().dump(YAML(typ="safe").load(root / "params.yaml") | changes, Path("params.yaml"))
         with distributed.get_task_stream(client) as tasks:
             for stage in stages:
-                monkeypatch.setattr(sys, "argv", [f"stages/{stage}.py", "syn1"])
+                monkeypatch.setattr(sys, "argv", [f"stages/paper/{stage}.py", "syn1"])
                 runpy.run_path(sys.argv[0], run_name="__main__")
         written.append(Path("data/attacks/syn1.npz").read_bytes())
     # Three attacks, and the model with its graph once.

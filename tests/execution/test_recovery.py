@@ -85,15 +85,17 @@ def test_a_killed_stage_goes_on_to_the_same_bytes(tmp_path, monkeypatch, compute
 
     def stage(name):
         computed.clear()
-        monkeypatch.setattr(sys, "argv", [f"stages/{name}.py", "syn1"])
+        monkeypatch.setattr(sys, "argv", [f"stages/paper/{name}.py", "syn1"])
         runpy.run_path(sys.argv[0], run_name="__main__")
         return set(computed)
 
     everything = [stage(name) for name in ("generate", "train", "fit", "attack")][-1]
-    output, folder = Path("data/attacks/syn1.npz"), Path(".scratch/unfinished/stages-attack-syn1")
+    output, folder = Path("data/attacks/syn1.npz"), Path(".scratch/unfinished/paper-attack-syn1")
     unbroken = output.read_bytes()
     output.unlink()
-    assert stop_after(sys.argv, folder, len(everything) // 2, signal.SIGKILL) == -9
+    assert (
+        stop_after(["-m", "stages.paper.attack", "syn1"], folder, len(everything) // 2, signal.SIGKILL) == -9
+    )
     assert not output.exists()
     done = finished(folder)
     assert stage("attack") == everything - done != everything

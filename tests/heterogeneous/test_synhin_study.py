@@ -6,12 +6,12 @@ import pytest
 from gxbench.core.errors import InputError
 from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.scores import evaluate
-from gxbench.pipeline.params import checked, read_block
-from gxbench.studies.synhin.drawings import draw_graphs
-from gxbench.studies.synhin.figures import plot_all
-from gxbench.studies.synhin.resemblance import resemblance
-from gxbench.studies.synhin.study import Study
-from gxbench.studies.synhin.tables import summarise, tabulate
+from stages.common.params import checked, read_block
+from stages.synhin.drawings import draw_graphs
+from stages.synhin.figures import plot_all
+from stages.synhin.resemblance import resemblance
+from stages.synhin.study import Study
+from stages.synhin.tables import summarise, tabulate
 
 TINY = {
     "seeds": [0, 1],

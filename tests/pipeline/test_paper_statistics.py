@@ -5,11 +5,19 @@ import pandas as pd
 import pytest
 
 from gxbench.report.tidy import TABLE1_METRICS
-from gxbench.studies.common import verdicts
-from gxbench.studies.common.markdown import select
-from gxbench.studies.common.statistics import cliffs_delta, estimates, welch_difference
-from gxbench.studies.paper import case_study, confidence, observations, presumptions, replication, transfer
-from gxbench.studies.paper.counts import tidy_with_counts
+from stages.common import verdicts
+from stages.common.markdown import select
+from stages.common.statistics import cliffs_delta, estimates, welch_difference
+from stages.paper import (
+    case_study,
+    claims,
+    confidence,
+    observations,
+    presumptions,
+    replication,
+    transferability,
+)
+from stages.paper.counts import tidy_with_counts
 
 T_2, T_4 = 4.302653, 2.776445  # the 97.5% points of Student's t with 2 and 4 degrees of freedom
 
@@ -88,10 +96,10 @@ def test_transfer_margins_are_paired_by_target():
     rows = pd.DataFrame(
         {"attack": np.repeat(["gxattack", "none", "flip"], 3), "target": [0, 1, 2, 0, 1, 2, 2, 1, 0]}
     ).assign(dataset="syn1", explainer="grad", gea_attacked=values, cosine=values, cosine_shared=values)
-    margins = transfer.margins(rows)
+    margins = transferability.margins(rows)
     lines = select(margins, metric="cosine")[["mean", "std"]].to_numpy()
     np.testing.assert_allclose(lines, [[-0.7, 0.2], [-0.1, 0]], atol=1e-12)
-    assert verdicts.of_transferability(margins, "cosine") == "**holds**"
+    assert claims.of_transferability(margins, "cosine") == "**holds**"
 
 
 def test_verdicts_follow_the_whole_interval():

@@ -6,9 +6,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from gxbench.core.errors import InputError
-from gxbench.pipeline import blocks
-from gxbench.pipeline.params import read_block
-from gxbench.pipeline.stage import run_stage
+from stages.common.params import read_block
+from stages.common.stage import run_stage
+from stages.paper import blocks
+from stages.paper.validation import validate_params
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -33,7 +34,7 @@ def set_parameter(name, value):
 
 def test_the_committed_parameters_pass():
     ran = []
-    run_stage(lambda: ran.append(True))
+    run_stage(lambda: ran.append(True), validate_params)
     assert ran
 
 
@@ -69,7 +70,7 @@ def test_the_committed_parameters_pass():
 def test_a_bad_parameter_stops_the_stage_with_one_line_that_names_it(name, value):
     set_parameter(name, value)
     with pytest.raises(SystemExit) as stop:
-        run_stage(lambda: pytest.fail("the stage started"))
+        run_stage(lambda: pytest.fail("the stage started"), validate_params)
     assert stop.value.code.startswith(f"error: {name}")
     assert "\n" not in stop.value.code
 
@@ -78,7 +79,7 @@ def test_settings_that_give_no_valid_graph_stop_the_generator(monkeypatch):
     set_parameter("datasets.syn1.connection", 1e-9)
     monkeypatch.setattr(sys, "argv", ["generate", "syn1"])
     with pytest.raises(SystemExit, match=r"^error: datasets\.syn1: connection: [^\n]*$"):
-        runpy.run_path("stages/generate.py")
+        runpy.run_path("stages/paper/generate.py", run_name="__main__")
     assert not Path("data").exists()
 
 

@@ -7,15 +7,15 @@ import pytest
 
 from gxbench.core.errors import InputError, checked
 from gxbench.core.parallel import one_thread
-from gxbench.studies.common.markdown import select
-from gxbench.studies.sanity.claims import claims, disagreement, noise_gain, verdict
-from gxbench.studies.sanity.experiments import experiment_jobs
-from gxbench.studies.sanity.figures import FIGURES
-from gxbench.studies.sanity.page import page
-from gxbench.studies.sanity.plan import Plan
-from gxbench.studies.sanity.reliability import reliability_jobs
-from gxbench.studies.sanity.results import Results
-from gxbench.studies.sanity.runs import run_all
+from stages.common.markdown import select
+from stages.sanity.claims import claims, disagreement, noise_gain, verdict
+from stages.sanity.experiments import experiment_jobs
+from stages.sanity.figures import FIGURES
+from stages.sanity.page import page
+from stages.sanity.plan import Plan
+from stages.sanity.reliability import reliability_jobs
+from stages.sanity.results import Results
+from stages.sanity.runs import run_all
 
 BLOCK = {
     "common": {

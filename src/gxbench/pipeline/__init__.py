@@ -1,1 +1,0 @@
-"""What the DVC stages share: parameters and stored artefacts."""

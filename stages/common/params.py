@@ -1,0 +1,40 @@
+"""Reading `params.yaml` as DVC does, with every value checked."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, NonNegativeInt
+from ruamel.yaml import YAML, YAMLError
+
+from gxbench.core.errors import InputError, checked
+
+
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError(f"must not repeat, got {seeds}")
+    return seeds
+
+
+Seeds = Annotated[list[NonNegativeInt], Field(min_length=1), AfterValidator(_distinct)]
+
+
+def read_params() -> dict[str, Any]:
+    # YAML 1.2, as in DVC: PyYAML would read the 1e-06 that `dvc exp run` writes as text.
+    try:
+        return YAML(typ="safe").load(Path("params.yaml"))
+    except YAMLError as error:
+        raise InputError(f"params.yaml: {' '.join(str(error).split())}") from error
+
+
+def read_block(name: str, kind: Any) -> Any:
+    """The block at the dotted path `name`."""
+    values = read_params()
+    for key in name.split("."):
+        if not isinstance(values, dict) or key not in values:
+            raise InputError(f"{name}: missing from params.yaml")
+        values = values[key]
+    return checked(name, kind, values)
+
+
+def read_device() -> str:
+    return read_block("device", str)

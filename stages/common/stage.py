@@ -1,0 +1,20 @@
+"""The frame around every stage's script."""
+
+import argparse
+import inspect
+from collections.abc import Callable
+
+from gxbench.core.errors import exit_on_bad_input
+from stages.common.recovery import unfinished
+
+
+def run_stage(main: Callable[..., None], validate: Callable[[], None] = lambda: None) -> None:
+    """Call `validate`, then `main` with one command-line argument for each of its own."""
+    parser = argparse.ArgumentParser(description=inspect.getdoc(inspect.getmodule(main)))
+    for name in inspect.signature(main).parameters:
+        parser.add_argument(name)
+    arguments = parser.parse_args()
+    with exit_on_bad_input():
+        validate()
+        main(**vars(arguments))
+        unfinished().clear()

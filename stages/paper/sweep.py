@@ -1,0 +1,29 @@
+"""Vary GXAttack's budget, steps and beta, one at a time."""
+
+from gxbench.attacks.gxattack import GXAttack
+from gxbench.runners.rows import stacked
+from stages.common.artefacts import path_of, write_tables
+from stages.common.params import read_block
+from stages.common.stage import run_stage
+from stages.paper import blocks
+from stages.paper.benches import benches, keyed
+from stages.paper.validation import validate_params
+
+
+def main() -> None:
+    sweeps = read_block("sweeps", blocks.Sweeps)
+    settings, budget, threat = blocks.attack_of(sweeps.dataset, read_block("attack", dict))
+    parts = []
+    for bench, data in benches(sweeps.dataset, blocks.seeds()[: sweeps.seeds]):
+        for parameter in ("budget", "steps", "beta"):
+            for value in getattr(sweeps, parameter):
+                if parameter == "budget":
+                    outcome = bench.attack(GXAttack(**settings), value, threat)
+                else:
+                    outcome = bench.attack(GXAttack(**settings | {parameter: value}), budget, threat)
+                parts.append(keyed(outcome, data, parameter=parameter, value=float(value), seed=bench.seed))
+    write_tables({"targets": stacked(parts)["targets"]}, path_of("sweeps", "gxattack"))
+
+
+if __name__ == "__main__":
+    run_stage(main, validate_params)
