@@ -1,6 +1,7 @@
 """Faithfulness, its chance level and ceiling, and Robust Fidelity, against brute force on the plain model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
@@ -86,9 +87,13 @@ def test_random_scores_average_zero_and_no_explainer_beats_the_ceiling():
     draws = [
         gxbench.faithfulness(model, data, "random", seed=seed).query("status == 'ok'") for seed in range(4)
     ]
-    rows, values = draws[0], np.concatenate([each.faithfulness for each in draws])
-    low, high = ttest_1samp(values, 0).confidence_interval()
+    rows, values = draws[0], pd.concat(draws)
+    low, high = ttest_1samp(
+        (values.area - values.chance) / (values.ceiling - values.chance), 0
+    ).confidence_interval()
     assert -0.04 < low < 0 < high < 0.04
+    # Clipping at -1 lifts the mean a little, since the worst sets can be further from chance than the best.
+    assert abs(values.faithfulness.mean()) < 0.04
     for name in ("ig", "occlusion", "shapley"):
         other = gxbench.faithfulness(model, data, name).loc[rows.index]
         assert other[["chance", "ceiling"]].equals(rows[["chance", "ceiling"]])

@@ -22,7 +22,8 @@ class GeneralSubgraphs:
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
         variants, samples = self.scopes.variants, keep.shape[1]
-        ptr, removed, rows, places = offsets(self.scopes.edges.sizes[owner]), [], [], []
+        ptr, removed, places = offsets(self.scopes.edges.sizes[owner]), [], []
+        rows: list[int] = []
         known: dict[tuple[int, bytes], int] = {}
         for group, row in enumerate(owner.tolist()):
             edges = self.scopes.edges[row]

@@ -87,7 +87,7 @@ def _design(count: int, samples: int, seed: int) -> tuple[np.ndarray, np.ndarray
         left = samples - len(members)
         span = count / 2 + 0.5 - size
         sizes = (size + span * (np.arange(left) + random.random()) / left).astype(int)
-        members += [tuple(random.choice(count, each, replace=False)) for each in sizes]
+        members += [tuple(random.permutation(count)[:each]) for each in sizes]
         weights += (span / (left * sizes * (count - sizes))).tolist()
     sets = np.zeros((count, len(members)), bool)
     for column, each in enumerate(members):

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged
 from gxbench.metrics.heads import HEAD
 from gxbench.metrics.set_weights import GROUP, SetWeights
@@ -14,6 +15,8 @@ from gxbench.metrics.set_weights import GROUP, SetWeights
 _MOST_ROUNDS, _MOST_SWAPPED = 16, 12
 _GROWTH = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _COLUMNS = np.arange(GROUP)
+# Whether an edge is in each set of a scan: [is it a member, the set in which it changes sides, set].
+_TOGGLED = np.eye(GROUP + 1, GROUP, dtype=bool) ^ np.array([False, True])[:, None, None]
 
 
 @dataclass(eq=False)
@@ -51,7 +54,7 @@ class SetSearch:
         entries, member, order = self._in_order(rows)
         leaving = entries.count(member).clip(max=members)[entries.owner]
         column = np.where(member, np.where(order < leaving, order, GROUP), order + leaving)
-        weights = self.game(self.owner[rows], member[:, None] ^ (column[:, None] == _COLUMNS))
+        weights = self.game(self.owner[rows], _TOGGLED[member.view(np.uint8), column.clip(max=GROUP)])
         seen = np.flatnonzero(column < GROUP)
         change = weights[entries.owner[seen], column[seen]] - self.weight[rows[entries.owner[seen]]]
         self.gain[entries.values[seen]] = np.where(member[seen], -change, change)
@@ -60,7 +63,7 @@ class SetSearch:
         """Try the most promising swaps on these sets, and make the best. Returns which sets gained."""
         entries, member, order = self._in_order(rows)
         sides = (entries.count(side).clip(max=GROUP)[entries.owner] for side in (member, ~member))
-        sets = _moves()[*sides, member.view(np.uint8), order] ^ member[:, None]
+        sets = _moves()[*sides, member.view(np.uint8), order]
         weights = self.game(self.owner[rows], sets)
         gained = weights.max(1) > self.weight[rows] + 1e-6
         changed = np.flatnonzero(gained[entries.owner])
@@ -71,9 +74,32 @@ class SetSearch:
     def _in_order(self, rows: np.ndarray) -> tuple[Ragged, np.ndarray, np.ndarray]:
         """Each edge's place among the members from the weakest, or among the others from the most promising."""
         entries = self.places.positions(rows)
-        member, gain = self.member[entries.values], self.gain[entries.values]
-        order = entries.rank(~member, np.where(member, gain, -gain))
-        return entries, member, (order - ~member * entries.count(member)[entries.owner]).clip(max=GROUP)
+        member = self.member[entries.values]
+        return entries, member, _places(entries.ptr, member, self.gain[entries.values])
+
+
+@kernel
+def _places(ptr: np.ndarray, member: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Up to `GROUP`, which all later places share. Keeping two short lists is far cheaper than a sort."""
+    places, first, keys = (
+        np.full(len(gain), GROUP),
+        np.empty((2, GROUP + 1), np.int64),
+        np.empty((2, GROUP + 1)),
+    )
+    for row in range(len(ptr) - 1):
+        counts = np.zeros(2, np.int64)
+        for entry in range(ptr[row], ptr[row + 1]):
+            side = int(member[entry])
+            place, key = counts[side], gain[entry] if side else -gain[entry]
+            while place and key < keys[side, place - 1]:
+                first[side, place], keys[side, place] = first[side, place - 1], keys[side, place - 1]
+                place -= 1
+            first[side, place], keys[side, place] = entry, key
+            counts[side] = min(counts[side] + 1, GROUP)
+        for side in range(2):
+            for place in range(counts[side]):
+                places[first[side, place]] = place
+    return places
 
 
 def grown(game: SetWeights, gain: np.ndarray) -> SetSearch:
@@ -94,7 +120,7 @@ def grown(game: SetWeights, gain: np.ndarray) -> SetSearch:
 
 @cache
 def _moves() -> np.ndarray:
-    """Whether a move changes an edge: [members, others, is it a member, its place in order, move].
+    """Whether an edge is in the set after a move: [members, others, is it a member, its place in order, move].
 
     A move swaps one edge for another, or the weakest few members for as many of the most promising others.
     """
@@ -106,4 +132,5 @@ def _moves() -> np.ndarray:
         table = moves[inside, outside]
         table[1, leaving, _COLUMNS[: len(leaving)]] = table[0, entering, _COLUMNS[: len(leaving)]] = True
         table[:, :GROUP, GROUP - len(counts) :] = _COLUMNS[:, None] < counts
+    moves[:, :, 1] ^= True
     return moves

@@ -24,7 +24,7 @@ def status_under(threat: Threat, clean: Baseline) -> np.ndarray:
 def faithfulness_columns(
     predictor: Predictor, meter: FaithfulnessMeter, clean: Baseline, after: Explanations, labels: Tensor
 ) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for when, explanations, explained in (
         ("clean", clean.explanations, clean.labels),
         ("attacked", after, labels),

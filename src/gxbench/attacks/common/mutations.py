@@ -55,7 +55,7 @@ def mutated(
             pick(scopes.edges.where(scopes.hop[scopes.ends].min(0) <= reach[scopes.edges.owner]), "edge"),
             pick(donors, "donor"),
         ],
-        graph.possible_key(*ends, draw("relation")),
+        graph.possible_key(ends[0], ends[1], draw("relation")),
     )
     permitted = problem.referee.permits(owner, new) & (kept.find(rows, new) < 0)
     return kept.union(Ragged.singletons(new).where(permitted)), permitted
