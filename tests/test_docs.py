@@ -23,9 +23,13 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_page("tutorial.md")
     assert (tmp_path / "audit" / "report.html").exists()
-    assert names["worst"].cosine_shared < 0.5
+    assert names["worst"].faithfulness_attacked < 0
     assert names["report"].targets.sanity.between(-1, 1).all()
     assert set(names["mine"].flips.action) == {"add"}
+
+
+def test_the_example_of_faithfulness_runs():
+    assert (run_page("faithfulness.md")["rows"].faithfulness > 0.5).all()
 
 
 def test_the_example_explainer_and_attack_work():

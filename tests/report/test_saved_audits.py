@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gxbench
 from gxbench import InputError
 from gxbench.report import audit_report
 from gxbench.report.audit_report import AuditReport
@@ -126,3 +127,20 @@ def test_an_earlier_audit_is_replaced_through_a_link(make_report, tmp_path):
     (tmp_path / "link").symlink_to("real")
     make_report([2]).save(tmp_path / "link")
     assert AuditReport.load(tmp_path / "real").targets.target.tolist() == [2]
+
+
+def test_an_audit_of_format_1_opens_whole_and_keeps_its_verdict(tmp_path):
+    folder = Path(__file__).with_name("format_1")
+    saved, report = json.loads((folder / "summary.json").read_text()), AuditReport.load(folder)
+    report.save(tmp_path / "again")
+    for each in (report, AuditReport.load(tmp_path / "again")):
+        # Today's rule would call this explainer, a fixed hash, unfaithful.
+        assert each.verdict.label == "stable" and "Stable. Reseeding" in str(each)
+        assert each.summary["verdict"].items() >= saved["verdict"].items()
+        assert each.summary["means"] == saved["means"]
+        for name in ("targets", "flips", "edges"):
+            assert getattr(each, name).shape == pd.read_csv(folder / f"{name}.csv").shape
+    assert "saved before gxbench measured faithfulness" in (tmp_path / "again" / "report.html").read_text(
+        "utf-8"
+    )
+    assert gxbench.compare([folder, tmp_path / "again"]).differences["mean"].abs().max() == 0
