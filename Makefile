@@ -6,11 +6,11 @@ INSTALLED := .venv/.installed
 .PHONY: repro studies test quick lint review benchmark dependencies
 
 # The GXAttack paper: every table and figure.
-repro: $(INSTALLED)
+repro: $(INSTALLED) dependencies
 	$(BIN)/dvc repro
 
 # The paper and every further study.
-studies: $(INSTALLED)
+studies: $(INSTALLED) dependencies
 	$(BIN)/dvc repro -P
 
 test: $(INSTALLED)

@@ -34,40 +34,23 @@ stages:
       cmd: sh stages/python stages/paper/generate.py ${key}
       deps:
         - stages/paper/generate.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
         - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
         - stages/common/artefacts.py
         - stages/common/params.py
-        - stages/paper/blocks.py
       params:
         - seeds
         - datasets.${key}
         - stages/traced.yaml:
-            - versions.llvmlite
-            - versions.numba
             - versions.numpy
             - versions.pandas
             - versions.pydantic
             - versions.ruamel-yaml
             - versions.scikit-learn
             - versions.scipy
-            - versions.torch
       outs:
         - data/graphs/${key}.npz
 
@@ -78,27 +61,16 @@ stages:
       deps:
         - stages/paper/train.py
         - data/graphs/${key}.npz
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
         - src/gxbench/core/parallel.py
         - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
         - src/gxbench/core/seeds.py
         - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/models
         - stages/common/artefacts.py
         - stages/common/params.py
-        - stages/paper/blocks.py
         - stages/paper/stored.py
       params:
         - seeds
@@ -125,10 +97,8 @@ stages:
         - stages/paper/fit.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
-        - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
-        - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
         - src/gxbench/core/parallel.py
@@ -138,8 +108,6 @@ stages:
         - src/gxbench/core/seeds.py
         - src/gxbench/core/settings.py
         - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
@@ -150,7 +118,6 @@ stages:
         - src/gxbench/models
         - stages/common/artefacts.py
         - stages/common/params.py
-        - stages/paper/blocks.py
         - stages/paper/stored.py
       params:
         - device
@@ -317,34 +284,17 @@ stages:
       - stages/paper/tabulate_attacks.py
       - data/attacks
       - data/baselines
-      - src/gxbench/core/baseline.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/faithfulness.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
       - stages/common/artefacts.py
       - stages/common/names.py
       - stages/common/params.py
-      - stages/paper/blocks.py
       - stages/paper/table1.py
     params:
       - params.yaml:
       - stages/traced.yaml:
-          - versions.llvmlite
           - versions.matplotlib
-          - versions.numba
           - versions.numpy
           - versions.pandas
           - versions.pillow
@@ -352,7 +302,6 @@ stages:
           - versions.ruamel-yaml
           - versions.scipy
           - versions.tabulate
-          - versions.torch
     outs:
       - metrics/table1.csv: {cache: false}
       - metrics/table1.md: {cache: false}

@@ -38,3 +38,19 @@ def read_block(name: str, kind: Any) -> Any:
 
 def read_device() -> str:
     return read_block("device", str)
+
+
+def read_seeds() -> list[int]:
+    return read_block("seeds", Seeds)
+
+
+def read_names(block: str) -> list[str]:
+    """The keys of a block. Tables follow these, never the files that happen to lie in `data/`."""
+    return list(read_block(block, dict))
+
+
+def split(block: dict[str, Any], *keys: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The entries with these keys, and the rest."""
+    return {key: block[key] for key in keys if key in block}, {
+        key: block[key] for key in block if key not in keys
+    }

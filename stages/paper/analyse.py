@@ -6,7 +6,7 @@ import pandas as pd
 
 from gxbench.report.tidy import write_table
 from stages.common.artefacts import gather, path_of, read_groups
-from stages.common.params import read_block
+from stages.common.params import read_block, read_names
 from stages.common.stage import run_stage
 from stages.paper import (
     blocks,
@@ -26,14 +26,14 @@ SWEEP_FIGURES = {"budget": "figure6_budget", "steps": "figure7_steps", "beta": "
 
 
 def main() -> None:
-    names, studied = blocks.names("datasets"), read_block("sweeps", blocks.Sweeps).dataset
+    names, studied = read_names("datasets"), read_block("sweeps", blocks.Sweeps).dataset
     published = replication.with_neighbourhood_gea(gather("as_published", names))
     text = pd.concat([gather("attacks", names), gather("baselines", names)])
     rows = pd.concat(
         [text.assign(definitions="text"), published.assign(definitions="as_published")], ignore_index=True
     )
     attacked = rows[rows.attack == "gxattack"]
-    replayed = gather("transfer", blocks.names("explainers"), key="explainer")
+    replayed = gather("transfer", read_names("explainers"), key="explainer")
     replayed = replayed.sort_values("dataset", key=lambda column: column.map(names.index), kind="stable")
     tables = {
         "datasets": datasets.sizes({name: read_groups(path_of("graphs", name)).values() for name in names}),

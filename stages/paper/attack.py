@@ -4,7 +4,7 @@ from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.local import LocalFlipping
 from gxbench.runners.rows import stacked
 from stages.common.artefacts import path_of, write_tables
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
 from stages.paper.benches import benches, keyed
@@ -16,7 +16,7 @@ def main(dataset: str) -> None:
     attack = GXAttack(**settings)
     local = LocalFlipping(beta=attack.beta, candidates=attack.candidates, samples=attack.samples)
     parts = []
-    for bench, data in benches(dataset, blocks.seeds()):
+    for bench, data in benches(dataset, read_seeds()):
         outcomes = {
             "gxattack": bench.attack(attack, budget, threat),
             "local": bench.attack(local, budget, threat),

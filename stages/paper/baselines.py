@@ -5,7 +5,7 @@ from gxbench.attacks.rewire import RandomRewiring
 from gxbench.core.threat import Budget
 from gxbench.runners.rows import stacked
 from stages.common.artefacts import path_of, write_tables
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
 from stages.paper.benches import benches, keyed
@@ -16,7 +16,7 @@ def main(dataset: str) -> None:
     budget = blocks.budget_for(dataset, read_block("attack.budget", Budget))
     parts = [
         keyed(bench.attack(attack, budget), data, attack=attack.name, seed=bench.seed)
-        for bench, data in benches(dataset, blocks.seeds())
+        for bench, data in benches(dataset, read_seeds())
         for attack in (RandomFlipping(), RandomRewiring())
     ]
     write_tables(stacked(parts), path_of("baselines", dataset))

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveI
 from gxbench.core.settings import Settings
 from gxbench.core.threat import Budget, Threat, threat_named
 from gxbench.core.top_sets import TopFraction
-from stages.common.params import Seeds, read_block
+from stages.common.params import read_block, split
 
 
 def _known_threat(name: str) -> str:
@@ -42,24 +42,8 @@ class AsPublished(Settings):
     attack: dict[str, Any]
 
 
-def seeds() -> list[int]:
-    return read_block("seeds", Seeds)
-
-
 def top_fraction() -> float:
     return read_block("top_fraction", TopFraction)
-
-
-def names(block: str) -> list[str]:
-    """The keys of a block. Tables follow these, never the files that happen to lie in `data/`."""
-    return list(read_block(block, dict))
-
-
-def split(block: dict[str, Any], *keys: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The entries with these keys, and the rest."""
-    return {key: block[key] for key in keys if key in block}, {
-        key: block[key] for key in block if key not in keys
-    }
 
 
 def budget_for(dataset: str, budget: int) -> int:

@@ -3,16 +3,15 @@
 from gxbench.core.errors import InputError
 from gxbench.datasets.shapeggen import ShapeGGen
 from stages.common.artefacts import path_of, write_groups
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds, split
 from stages.common.stage import run_stage
-from stages.paper import blocks
 from stages.paper.validation import validate_params
 
 
 def main(dataset: str) -> None:
-    _, settings = blocks.split(read_block(f"datasets.{dataset}", dict), "max_budget")
+    _, settings = split(read_block(f"datasets.{dataset}", dict), "max_budget")
     try:
-        graphs = {str(seed): ShapeGGen(**settings).generate(seed) for seed in blocks.seeds()}
+        graphs = {str(seed): ShapeGGen(**settings).generate(seed) for seed in read_seeds()}
     except InputError as error:
         raise InputError(f"datasets.{dataset}: {error}") from error
     write_groups(graphs, path_of("graphs", dataset))

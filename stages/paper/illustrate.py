@@ -7,7 +7,7 @@ import pandas as pd
 from gxbench.core.errors import InputError
 from gxbench.runners.rows import flips_from_rows
 from stages.common.artefacts import gather
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks, case_study
 from stages.paper.benches import benches
@@ -16,7 +16,7 @@ from stages.paper.validation import validate_params
 
 def main() -> None:
     study = read_block("case_study", blocks.CaseStudy)
-    ((bench, data),) = benches(study.dataset, blocks.seeds()[:1])
+    ((bench, data),) = benches(study.dataset, read_seeds()[:1])
     found = gather("attacks", [study.dataset], table="flips")
     found = found[(found.attack == "gxattack") & (found.seed == bench.seed)]
     outcome = bench.replay(flips_from_rows(bench.predictor.graph, bench.targets, found), with_edges=True)

@@ -8,7 +8,7 @@ from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
 from gxbench.runners.rows import stacked
 from stages.common.artefacts import path_of, write_tables
-from stages.common.params import read_block, read_device
+from stages.common.params import read_block, read_device, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks, stored
 from stages.paper.benches import bench_on, keyed
@@ -20,7 +20,7 @@ def main(dataset: str) -> None:
     training = Training(**published.model)
     settings, budget, threat = blocks.attack_of(dataset, published.attack)
     parts = []
-    for seed, data in stored.graphs(dataset, blocks.seeds()):
+    for seed, data in stored.graphs(dataset, read_seeds()):
         predictor = Predictor(training.gcn(data, seed), data, device=read_device())
         explainer = read_block("explainers.pgexplainer", PGExplainer).fit(predictor, seed)
         bench = bench_on(predictor, explainer, data, seed)

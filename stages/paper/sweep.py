@@ -3,7 +3,7 @@
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.runners.rows import stacked
 from stages.common.artefacts import path_of, write_tables
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
 from stages.paper.benches import benches, keyed
@@ -14,7 +14,7 @@ def main() -> None:
     sweeps = read_block("sweeps", blocks.Sweeps)
     settings, budget, threat = blocks.attack_of(sweeps.dataset, read_block("attack", dict))
     parts = []
-    for bench, data in benches(sweeps.dataset, blocks.seeds()[: sweeps.seeds]):
+    for bench, data in benches(sweeps.dataset, read_seeds()[: sweeps.seeds]):
         for parameter in ("budget", "steps", "beta"):
             for value in getattr(sweeps, parameter):
                 if parameter == "budget":

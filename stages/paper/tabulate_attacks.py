@@ -7,8 +7,9 @@ import pandas as pd
 from gxbench.report.tidy import TABLE1_METRICS, tidy, write_json, write_table, write_text
 from stages.common.artefacts import gather
 from stages.common.names import ATTACKS
+from stages.common.params import read_names
 from stages.common.stage import run_stage
-from stages.paper import blocks, table1
+from stages.paper import table1
 from stages.paper.validation import validate_params
 
 FURTHER_METRICS = [
@@ -18,7 +19,7 @@ FURTHER_METRICS = [
 
 
 def main() -> None:
-    datasets = blocks.names("datasets")
+    datasets = read_names("datasets")
     rows = pd.concat([gather("attacks", datasets), gather("baselines", datasets)])
     rows = rows.sort_values("dataset", key=lambda names: names.map(datasets.index), kind="stable")
     write_table(table1.gradient_gain(rows), "metrics/gradient_gain.csv")

@@ -9,10 +9,10 @@ from gxbench.execution.checkpoint import Tables
 from gxbench.models.classifier import Training, accuracy
 from gxbench.models.weights import weights_of
 from stages.common.artefacts import path_of, write_groups, write_tables
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.recovery import unfinished
 from stages.common.stage import run_stage
-from stages.paper import blocks, stored
+from stages.paper import stored
 from stages.paper.validation import validate_params
 
 
@@ -29,7 +29,7 @@ def train(training: Training, data: Data, seed: int) -> Tables:
 def main(dataset: str) -> None:
     trained = {
         str(seed): dict(unfinished().once(partial(train, read_block("model", Training), data, seed)))
-        for seed, data in stored.graphs(dataset, blocks.seeds())
+        for seed, data in stored.graphs(dataset, read_seeds())
     }
     scores = pd.concat([tables.pop("accuracy") for tables in trained.values()])
     write_groups(trained, path_of("models", dataset))

@@ -9,7 +9,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.runners.rows import flips_from_rows, stacked
 from stages.common.artefacts import gather, path_of, write_tables
-from stages.common.params import read_block, read_device
+from stages.common.params import read_block, read_device, read_names, read_seeds
 from stages.common.recovery import shards
 from stages.common.stage import run_stage
 from stages.paper import blocks, stored
@@ -20,7 +20,7 @@ SOURCES = {"gxattack": "attacks", "flip": "baselines"}
 
 
 def replay(method: Explainer, dataset: str) -> dict[str, pd.DataFrame]:
-    ((seed, data, model),) = stored.models(dataset, blocks.seeds()[:1])
+    ((seed, data, model),) = stored.models(dataset, read_seeds()[:1])
     predictor = Predictor(model, data, device=read_device())
     bench = bench_on(predictor, method.fit(predictor, seed), data, seed)
     tables = [bench.reseeded().assign(attack="none")]
@@ -35,14 +35,14 @@ def replay(method: Explainer, dataset: str) -> dict[str, pd.DataFrame]:
 
 def main(explainer: str) -> None:
     method = read_block(f"explainers.{explainer}", method_class("explainer", explainer, Explainer))
-    settings = read_block("model", dict), blocks.seeds()[0], blocks.top_fraction(), read_device()
+    settings = read_block("model", dict), read_seeds()[0], blocks.top_fraction(), read_device()
     parts = [
         shards().once(
             partial(replay, method, dataset),
             settings,
             [path_of(step, dataset).read_bytes() for step in ("graphs", "models", *SOURCES.values())],
         )
-        for dataset in blocks.names("datasets")
+        for dataset in read_names("datasets")
     ]
     write_tables(stacked(parts), path_of("transfer", explainer))
 

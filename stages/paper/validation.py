@@ -12,7 +12,7 @@ from gxbench.core.threat import Budget
 from gxbench.datasets.shapeggen import ShapeGGen
 from gxbench.explainers.common.base import Explainer
 from gxbench.models.classifier import Training
-from stages.common.params import read_block, read_device, read_params
+from stages.common.params import read_block, read_device, read_params, read_seeds, split
 from stages.common.recovery import Execution
 from stages.paper import blocks
 
@@ -26,20 +26,20 @@ def validate_params() -> None:
     for name in read_params():
         if name not in BLOCKS and not Path("stages", str(name), "dvc.yaml").exists():
             raise InputError(f"{name}: unknown parameter")
-    blocks.seeds()
+    read_seeds()
     blocks.top_fraction()
     read_device()
     read_block("execution", Execution)
     datasets = read_block("datasets", dict[str, dict])
     for name, block in datasets.items():
-        cap, generator = blocks.split(block, "max_budget")
+        cap, generator = split(block, "max_budget")
         checked(f"datasets.{name}", ShapeGGen, generator)
         checked(f"datasets.{name}", dict[str, Budget], cap)
     validate_explainers("explainers")
     read_block("as_published", blocks.AsPublished)
     for prefix in ("", "as_published."):
         read_block(f"{prefix}model", Training)
-        limits, hyperparameters = blocks.split(read_block(f"{prefix}attack", dict), "budget", "threat")
+        limits, hyperparameters = split(read_block(f"{prefix}attack", dict), "budget", "threat")
         checked(f"{prefix}attack", blocks.Limits, limits)
         checked(f"{prefix}attack", GXAttack, hyperparameters)
     for name, kind in (("sweeps", blocks.Sweeps), ("case_study", blocks.CaseStudy)):

@@ -2,11 +2,13 @@
 
 import re
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
+from ruamel.yaml import YAML
 
 from gxbench.core.errors import InputError
 from scripts import dependencies
@@ -17,16 +19,36 @@ ROOT = Path(__file__).resolve().parents[2]
 LEADERBOARD, SANITY, SYNHIN = (f"stages/{study}/dvc.yaml:" for study in ("leaderboard", "sanity", "synhin"))
 
 
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A fresh copy of the project, and its stages' inputs."""
+    root = tmp_path_factory.mktemp("project")
     for folder in ("src", "stages"):
         shutil.copytree(
-            ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__", "dvc.lock")
+            ROOT / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__", "dvc.lock")
         )
     for file in ("dvc.yaml", "params.yaml", "requirements.txt"):
-        shutil.copy(ROOT / file, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    Repo.init(no_scm=True).close()
+        shutil.copy(ROOT / file, root)
+    with chdir(root):
+        Repo.init(no_scm=True).close()
+        return root, inputs()
+
+
+@pytest.fixture(autouse=True)
+def stale_after(original, tmp_path, monkeypatch):
+    """In a copy of its own: edit a file, and give the stages whose inputs differ from those before."""
+    root, before = original
+    monkeypatch.chdir(shutil.copytree(root, tmp_path / "project"))
+
+    def edited(path, pattern=r"\Z", new="# A comment.\n"):
+        nonlocal before
+        text, count = re.subn(pattern, new, Path(path).read_text("utf-8"), count=1, flags=re.MULTILINE)
+        assert count
+        Path(path).write_text(text, "utf-8")
+        earlier, before = before, inputs()
+        return {stage for stage, now in before.items() if now != earlier.get(stage)}
+
+    return edited
 
 
 def inputs():
@@ -47,18 +69,6 @@ def inputs():
         }
 
 
-def stale_after(path, pattern=r"\Z", new="# A comment.\n"):
-    before = inputs()
-    edit(path, pattern, new)
-    return {stage for stage, now in inputs().items() if now != before.get(stage)}
-
-
-def edit(path, pattern, new):
-    text, count = re.subn(pattern, new, Path(path).read_text("utf-8"), count=1, flags=re.MULTILINE)
-    assert count
-    Path(path).write_text(text, "utf-8")
-
-
 def source(name):
     (file,) = Path("src").rglob(name)
     return file
@@ -72,7 +82,7 @@ def test_the_committed_lists_are_current():
     assert list(dependencies.regenerated()) == [], "run `make dependencies`"
 
 
-def test_a_comment_in_the_cluster_code_makes_no_stage_stale():
+def test_a_comment_in_the_cluster_code_makes_no_stage_stale(stale_after):
     assert stale_after(source("cluster.py")) == set()
 
 
@@ -86,17 +96,17 @@ def test_a_comment_in_the_cluster_code_makes_no_stage_stale():
         ),
     ],
 )
-def test_a_change_to_one_explainer_makes_only_the_stages_that_run_it_stale(file, stages):
+def test_a_change_to_one_explainer_makes_only_the_stages_that_run_it_stale(stale_after, file, stages):
     assert stale_after(source(file)) == {"trace", *stages}
 
 
-def test_the_attacked_explainer_is_no_dependency_of_the_others_transfer():
+def test_the_attacked_explainer_is_no_dependency_of_the_others_transfer(stale_after):
     stale = stale_after(source("pgexplainer.py"))
     assert {stage for stage in stale if stage.startswith("transfer")} == {"transfer@pgexplainer"}
     assert {"fit", "attack", "baselines", "sweep", "replicate"} <= groups(stale)
 
 
-def test_a_new_pytorch_makes_all_stages_that_use_it_stale():
+def test_a_new_pytorch_makes_all_stages_that_use_it_stale(stale_after):
     stale = stale_after("requirements.txt", r"^torch==.*", "torch==99.0")
     assert {"train", "fit", "attack", "baselines", "transfer", "sweep", "replicate", "illustrate"} <= groups(
         stale
@@ -105,15 +115,13 @@ def test_a_new_pytorch_makes_all_stages_that_use_it_stale():
     assert f"{SYNHIN}plot" not in stale
 
 
-def test_a_new_test_runner_makes_no_result_stale():
+def test_a_new_test_runner_makes_no_result_stale(stale_after):
     assert stale_after("requirements.txt", r"^pytest==.*", "pytest==99.0") == {"trace"}
 
 
-def test_a_newcomer_with_a_hyphen_needs_one_file_and_one_line_and_disturbs_no_other_entry():
-    before = inputs()
+def test_a_newcomer_with_a_hyphen_needs_one_file_and_one_line_and_disturbs_no_other_entry(stale_after):
     Path("src/gxbench/explainers/my_own.py").write_text("import networkx\n")
-    edit("params.yaml", r"^    random: \{\}\n", r"\g<0>    my-own: {}\n")
-    stale = {stage for stage, now in inputs().items() if now != before.get(stage)}
+    stale = stale_after("params.yaml", r"^    random: \{\}\n", r"\g<0>    my-own: {}\n")
     assert {stage for stage in stale if "@" in stage} == {f"{LEADERBOARD}score@my-own"}
     assert f"{LEADERBOARD}score@my-own" in stale_after("requirements.txt", r"^networkx==.*", "networkx==99.0")
 
@@ -132,7 +140,7 @@ def test_the_lists_follow_a_moved_module(monkeypatch):
     monkeypatch.setattr("sys.argv", ["dependencies"])
     dependencies.main()
     assert str(old) not in Path("dvc.yaml").read_text("utf-8")
-    assert "generate@syn1" in stale_after("src/gxbench/moved.py")
+    assert "src/gxbench/moved.py" in YAML().load(Path("dvc.yaml"))["stages"]["generate"]["do"]["deps"]
 
 
 def test_late_and_relative_imports_packages_and_templates_are_followed():

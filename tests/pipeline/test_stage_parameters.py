@@ -6,9 +6,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from gxbench.core.errors import InputError
-from stages.common.params import read_block
+from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
-from stages.paper import blocks
 from stages.paper.validation import validate_params
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -91,4 +90,4 @@ def test_an_exponent_without_a_point_is_a_number():
 def test_broken_yaml_is_one_line():
     Path("params.yaml").write_text("seeds: [0,\nattack: {\n")
     with pytest.raises(InputError, match=r"^params\.yaml: [^\n]*$"):
-        blocks.seeds()
+        read_seeds()
