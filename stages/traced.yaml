@@ -1,20 +1,20 @@
 code:
-  fixed-hash: be7f1e5103710f6b
-  gnnexplainer: 432c5b81f380db2f
-  grad: 685f2c954bb8a19a
-  gradcam: 8c3734742e1c1562
-  guidedbp: 33236d1c31ea683f
-  ig: 66bb29313ef82c7a
-  low-degree: dc304a9962a09f25
-  nearest: 581b18d4af4ea15a
-  occlusion: 5e9a65f0145be528
-  pgexplainer: 73ee24c2b97713ab
-  pgm: 3a5ecee586bdfcf4
-  random: 61a0eb15548a95b4
-  refined: e8d63bdbc35d266a
-  shapley: 389169bbb86de6d9
-  smoothed: 266d0832b05a59f6
-  subgraphx: f591ca43bb11140b
+  fixed-hash: 2e033b4b5b9d7a11
+  gnnexplainer: 62b9a0a7719f0fa7
+  grad: 856f11f1322116e8
+  gradcam: 3867c3d6d4f50ce9
+  guidedbp: dc3a8ca57bfa08eb
+  ig: 4561e60fb0f35961
+  low-degree: f35faa62f7ae781e
+  nearest: 002754367fff6007
+  occlusion: 1a47fc0bdc8a9e1a
+  pgexplainer: b845f32e34f6cab9
+  pgm: a46f343264444b7e
+  random: 97123715f7bc8bda
+  refined: bf649199c94075cf
+  shapley: 94a18abadca8119c
+  smoothed: 54bd2e87fe9b5c9f
+  subgraphx: 9e8572c7233b49cf
 versions:
   aiohappyeyeballs: 2.7.1
   aiohttp: 3.14.5
