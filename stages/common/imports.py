@@ -87,7 +87,8 @@ class Imports:
             nodes = list(ast.walk(ast.parse(file.read_bytes(), file)))
         except SyntaxError as error:
             raise InputError(f"{file}:{error.lineno}: {error.msg}") from error
-        files, libraries = list(_named_neighbours(file, nodes)), []
+        files = list(_named_neighbours(file, nodes))
+        libraries: list[str] = []
         for module, name in _imported(file, nodes):
             top = module.partition(".")[0]
             if top in ROOTS:
