@@ -8,14 +8,14 @@ from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.metrics.refinement import refine
-from gxbench.metrics.set_weights import SIZES, SetWeights
+from gxbench.metrics.set_weights import SIZES, TURNS, SetWeights
 
 
 class Refined(Explainer):
     """It optimises the faithfulness that gxbench measures, so judge it by Robust Fidelity too.
 
     A score's whole part is the number of sizes 1, 2, 4, ... at which the edge is among the first. Its fraction
-    rises with the edge's Shapley value, and is a half where that is 0.
+    rises with the effect of removing the edge alone or, past the first 63 edges, with its Shapley value.
     """
 
     queries = 256
@@ -24,5 +24,8 @@ class Refined(Explainer):
         game, edges = SetWeights(predictor, scopes, labels), scopes.edges
         ranks, shapley, *_ = refine(game)
         heads = (game.sizes.sizes[edges.owner] - np.searchsorted(SIZES, ranks, side="right")).clip(min=0)
-        total = edges.sum(np.abs(shapley))[edges.owner]
-        return Explanations(scopes, heads + 0.5 + shapley / (3 * total + 1e-12))
+        place = edges.rank(-heads, -shapley)
+        effect = np.where(place < TURNS, game.left_out(place), shapley)
+        return Explanations(
+            scopes, heads + 0.5 + effect / (3 * edges.sum(np.abs(effect))[edges.owner] + 1e-12)
+        )

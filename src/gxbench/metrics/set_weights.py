@@ -14,6 +14,7 @@ from gxbench.engine.predictor import Predictor
 
 SIZES = 2 ** np.arange(7)  # people read the head of a ranking, however large the scope
 GROUP = 32  # sets that cost no more than one: with their complements, they fill the engine's SIMD lanes
+TURNS = 2 * GROUP - 1  # the last lane keeps every edge
 _ENTRIES_AT_ONCE = 1 << 21
 
 
@@ -49,6 +50,22 @@ class SetWeights:
             return self._task.support(self._subgraphs(owner, sets), self._labels[owner]).double().numpy()
 
         return self._in_runs(evaluate, owner, sets)
+
+    def left_out(self, turn: np.ndarray) -> np.ndarray:
+        """The fall in support when an edge alone is removed, for those whose `turn` is from 0 to `TURNS` - 1; else 0.
+
+        A scope's turns must differ.
+        """
+        asked, falls = (turn >= 0) & (turn < TURNS), np.zeros(len(turn))
+        owner = np.flatnonzero(self.edges.count(asked))
+        places = self.edges.positions(owner)
+        removed = np.flatnonzero(asked[places.values])
+        group, sample = places.owner[removed], turn[places.values[removed]]
+        keep = np.ones((len(places.values), TURNS + 1), bool)
+        keep[removed, sample] = False
+        support = self.support(owner, keep)
+        falls[places.values[removed]] = support[group, TURNS] - support[group, sample]
+        return falls
 
     def slopes(self, weights: np.ndarray) -> np.ndarray:
         """The gradient of the support at each column of edge `weights`, for every scope."""
