@@ -8,6 +8,7 @@ stages:
       - requirements.txt
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -99,6 +100,7 @@ stages:
         - data/models/${key}.npz
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
         - src/gxbench/core/parallel.py
@@ -114,6 +116,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/models
         - stages/common/artefacts.py
@@ -158,6 +161,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -177,6 +181,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
@@ -226,6 +231,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -245,6 +251,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
@@ -328,6 +335,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -346,6 +354,7 @@ stages:
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/metrics
         - src/gxbench/models
         - src/gxbench/runners/bench.py
@@ -395,6 +404,7 @@ stages:
       - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
@@ -414,6 +424,7 @@ stages:
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
@@ -467,6 +478,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -486,6 +498,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/metrics
         - src/gxbench/models
@@ -531,6 +544,7 @@ stages:
       - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
@@ -612,6 +626,7 @@ stages:
       - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
@@ -631,6 +646,7 @@ stages:
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/metrics
       - src/gxbench/models
@@ -688,6 +704,7 @@ stages:
       - src/gxbench/core/baseline.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/faithfulness.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py

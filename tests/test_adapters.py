@@ -37,7 +37,8 @@ def test_a_function_that_computes_grad_gets_grads_report():
 def test_the_default_attack_on_a_function_is_the_worst_case_and_gxattack_is_a_transfer():
     model, data = trained("syn1")
     default, transferred = (
-        audit(model, data, edge_gradient, attack, 1, targets=[3]).settings for attack in (None, "gxattack")
+        gxbench.audit(model, data, edge_gradient, budget=1, targets=[3], sanity=None, **options).settings
+        for options in ({}, {"attack": "gxattack", "threat": "paper"})
     )
     assert (default["attack"], default["transferred"], transferred["transferred"]) == (
         "worst-case",

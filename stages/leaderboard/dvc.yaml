@@ -96,6 +96,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -115,6 +116,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/generator
@@ -191,6 +193,7 @@ stages:
         - src/gxbench/core/baseline.py
         - src/gxbench/core/crop.py
         - src/gxbench/core/explanation.py
+        - src/gxbench/core/failures.py
         - src/gxbench/core/faithfulness.py
         - src/gxbench/core/graph.py
         - src/gxbench/core/jit.py
@@ -210,6 +213,7 @@ stages:
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/explainers/smoothed.py
         - src/gxbench/heterogeneous/extraction.py

@@ -9,6 +9,7 @@ stages:
       - stages/sanity/experiment.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -28,6 +29,7 @@ stages:
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/fixed_hash.py
       - src/gxbench/explainers/gnnexplainer.py
       - src/gxbench/explainers/grad.py
@@ -85,6 +87,7 @@ stages:
       - stages/sanity/meta_evaluate.py
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -104,6 +107,7 @@ stages:
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/grad.py
       - src/gxbench/explainers/gradcam.py
       - src/gxbench/explainers/guidedbp.py
@@ -159,6 +163,7 @@ stages:
       - data/sanity/reliability.npz
       - src/gxbench/core/crop.py
       - src/gxbench/core/explanation.py
+      - src/gxbench/core/failures.py
       - src/gxbench/core/graph.py
       - src/gxbench/core/jit.py
       - src/gxbench/core/parallel.py
@@ -174,6 +179,7 @@ stages:
       - src/gxbench/datasets/truth.py
       - src/gxbench/engine
       - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py

@@ -17,7 +17,9 @@ from zoo import audit, build, random_graph, trained
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
+from gxbench.attacks.search import Search
 from gxbench.cli import main
+from gxbench.explainers.grad import Grad
 from gxbench.heterogeneous.training import Training
 
 distributed = pytest.importorskip("distributed")
@@ -117,6 +119,22 @@ def test_a_stage_gives_the_same_bytes_on_a_cluster(client, tmp_path, monkeypatch
 def test_a_workers_error_keeps_its_message(client):
     with pytest.raises(gxbench.InputError, match="one score per column"):
         audit(*trained("syn1"), lambda *_: torch.ones(1), "flip", targets=1, cluster=client)
+
+
+class NoAdditions(Grad):
+    def explain(self, predictor, scopes, labels, seed):
+        if not predictor.graph.has(scopes.variants.flips.values).all():
+            raise KeyError("an unknown edge")
+        return super().explain(predictor, scopes, labels, seed)
+
+
+def test_failures_on_a_cluster_are_those_of_one_machine(client):
+    call = build("gcn"), random_graph(), NoAdditions(), Search(queries=8), 1, "paper"
+    here, there = audit(*call), audit(*call, cluster=client)
+    assert_same(here, there)
+    assert set(here.flips.action) == {"remove"}
+    assert here.settings["failures"]["count"] > 0
+    assert here.summary == there.summary
 
 
 def test_a_worker_with_other_code_is_refused(client, monkeypatch):

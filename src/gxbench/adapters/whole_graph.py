@@ -14,6 +14,7 @@ from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive, seeded_globals
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.explainers.common.tolerance import tolerant
 
 Scored = tuple[Literal["arcs", "nodes"], Any]
 
@@ -23,8 +24,9 @@ class WholeGraphExplainer(Explainer):
 
     stochastic = True
     queries = 32
+    batched = False
 
-    signed: bool = False  # rank by magnitude
+    signed: bool = False  # a negative score speaks against the prediction
 
     @property
     def thread_safe(self) -> bool:
@@ -40,6 +42,7 @@ class WholeGraphExplainer(Explainer):
                 f"explainer {self.name} takes one x and one edge_index, so it cannot explain HeteroData"
             )
 
+    @tolerant
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         scores, node_scores = np.zeros(len(scopes.edges.values)), None
         for row in np.flatnonzero(scopes.edges.sizes).tolist():

@@ -29,6 +29,7 @@ from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
 from gxbench.runners.bench import Bench
 from gxbench.runners.controls import controls
+from gxbench.runners.failure_log import FailureLog
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_attack, as_explainer
 from gxbench.runners.provenance import hashes, versions
@@ -99,10 +100,17 @@ def audit(
     unfitted, method = method, method.fit(predictor, settings.seed)
     bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
 
-    outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
-    table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
-    table["ignores_weights"] = ignores_weights(bench, unfitted, (table.status == "ok").to_numpy())
-    checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
+    failures = FailureLog(method.name, predictor.graph, ids, rows)
+    with failures.open():
+        outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
+        table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
+    with failures.open(altered_model=True) as log:
+        table["ignores_weights"] = ignores_weights(bench, unfitted, (table.status == "ok").to_numpy())
+        checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
+    # Both checks would take a failure for a change of the explanation.
+    table.loc[
+        np.isin(rows, [each.target for each in log]), table.columns.isin(["ignores_weights", "sanity"])
+    ] = np.nan
     graph = predictor.graph
     return AuditReport(
         targets=ids.name(table),
@@ -119,6 +127,7 @@ def audit(
             "thorough": attack.is_thorough(method, threat_model),
             "transferred": attack.needs_gradients and not isinstance(method, RelaxableExplainer),
             "sanity": checked_by,
+            "failures": failures.summary(),
             "flip_rule": allowed is not None,
             "task": predictor.task.model_dump(),
             "edge_fill": {name: values[-1].tolist() for name, values in predictor.edge_data.items()},

@@ -17,6 +17,7 @@ from gxbench.core.task import Task
 from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE
+from gxbench.runners.failure_log import FailureLog
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_explainer
 from gxbench.runners.targets import Targets
@@ -78,7 +79,10 @@ def explain_many(
 
     # Clean scopes are far smaller than an attack's, and cheap explainers lose more to small batches than they gain.
     batches = predictor.batching.batches(rows, 16 if predictor.tuned and method.queries > 512 else 4)
-    parts = ONE_MACHINE.map(work, batches, method.name, thread_safe=method.thread_safe)
+    failures = FailureLog(method.name, predictor.graph, ids, rows)
+    with failures.open():
+        parts = ONE_MACHINE.map(work, batches, method.name, thread_safe=method.thread_safe)
+    failures.warn()
     owners, keys, scores = (
         np.concatenate([part[name] for part in parts]) for name in ("target", "key", "score")
     )

@@ -15,6 +15,7 @@ from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
 from gxbench.runners.bench import Bench
+from gxbench.runners.failure_log import FailureLog
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_explainer
 from gxbench.runners.targets import Targets
@@ -47,7 +48,11 @@ def faithfulness(
     bench = Bench(
         predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor
     )
-    return ids.name(bench.map(_rows, "faithfulness")["rows"])
+    failures = FailureLog(bench.explainer.name, predictor.graph, ids, rows)
+    with failures.open():
+        table = bench.map(_rows, "faithfulness")["rows"]
+    failures.warn()
+    return ids.name(table)
 
 
 def _rows(batch: slice, clean: Baseline) -> Tables:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gxbench.core.failures import FAILED
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.core.seeds import derive, uniform
@@ -19,6 +20,7 @@ class Explanations:
     signed: bool = False  # a negative score speaks against the prediction
     node_scores: np.ndarray | None = None
     by_magnitude: bool = False
+    failed: np.ndarray | bool = False  # per scope: did the explainer raise an exception?
 
     @classmethod
     def of_nodes(cls, scopes: Scopes, node_scores: np.ndarray, *, signed: bool = False) -> "Explanations":
@@ -42,10 +44,11 @@ class Explanations:
         return np.select(
             [
                 edges.sizes == 0,
+                self.failed,
                 edges.count(~np.isfinite(self.scores)) > 0,
                 edges.count(self.importance != reference) == 0,
             ],
-            ["no edges", "non-finite explanation", "constant explanation"],
+            ["no edges", FAILED, "non-finite explanation", "constant explanation"],
             "ok",
         )
 

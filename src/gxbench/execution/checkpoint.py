@@ -69,10 +69,14 @@ class Checkpoint:
             self.folder.rmdir()
 
 
-def same_tables(first: Tables, second: Tables) -> bool:
+def same_tables(first: Tables, second: Tables, ignoring: str) -> bool:
     """Whether both would be stored alike, bit for bit."""
     stored = [
-        {name: (each.dtype, each.shape, each.tobytes()) for name, each in _arrays(tables).items()}
+        {
+            name: (each.dtype, each.shape, each.tobytes())
+            for name, each in _arrays(tables).items()
+            if name != ignoring
+        }
         for tables in (first, second)
     ]
     return stored[0] == stored[1]

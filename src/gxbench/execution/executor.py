@@ -1,5 +1,6 @@
 """Run a job on each batch: on this machine or on a cluster, going on from a checkpoint that still holds."""
 
+import json
 import os
 import sys
 import threading
@@ -12,16 +13,19 @@ from multiprocessing import get_context, parent_process
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from tqdm import tqdm
 
 from gxbench.core.errors import InputError, checked
+from gxbench.core.failures import Failure, current_log, logging_to
 from gxbench.core.parallel import one_thread
 from gxbench.execution.checkpoint import Checkpoint, Tables, same_tables
 from gxbench.execution.cluster import Cluster
 
 Batch = TypeVar("Batch")
+_FAILURES = "logged failures"  # a table that depends on which of a job's caches were filled
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,29 @@ class Executor:
     ) -> list[Tables]:
         """`job` must compute from nothing but what it holds and its batch.
 
-        `processes` suit long jobs that hold the GIL. They import the main script again.
+        `processes` suit long jobs that hold the GIL. They import the main script again. If the caller logs
+        an explainer's failures, those of the batches join its log, wherever and whenever they ran.
         """
+        if (log := current_log()) is None:
+            return self._map(job, batches, label, thread_safe, processes)
+        results = [
+            dict(each) for each in self._map(partial(_logging, job), batches, label, thread_safe, processes)
+        ]
+        for tables in results:
+            log += [
+                Failure(target, tuple(flips), error)
+                for target, flips, error in map(json.loads, tables.pop(_FAILURES))
+            ]
+        return results  # type: ignore[return-value]
 
+    def _map(
+        self,
+        job: Callable[[Batch], Tables],
+        batches: Sequence[Batch],
+        label: str,
+        thread_safe: bool,
+        processes: bool,
+    ) -> list[Tables]:
         def run(chosen: Mapping[int, Batch]) -> closing[Generator[tuple[int, Tables]]]:
             if self.cluster is not None and chosen:
                 return closing(self.cluster.map(job, chosen, thread_safe))
@@ -71,7 +95,7 @@ class Executor:
                 number = min(results)
                 with run({number: batches[number]}) as finished:
                     again = dict(finished)
-                if same_tables(again[number], results[number]):
+                if same_tables(again[number], results[number], ignoring=_FAILURES):
                     self._say_resumed(checkpoint, label)
                 else:
                     self._start_afresh(checkpoint, label)
@@ -108,6 +132,13 @@ class Executor:
         if self._reused:
             raise InputError(f"{cause}; run again, since those of {self._reused[0]} were already in use")
         _say(f"Starting afresh: {cause}.")
+
+
+def _logging(job: Callable[[Batch], Tables], batch: Batch) -> Tables:
+    log: list[Failure] = []
+    with logging_to(log):
+        tables = job(batch)
+    return {**tables, _FAILURES: np.array([json.dumps(each) for each in log], bytes)}
 
 
 def _say(text: str) -> None:

@@ -14,6 +14,7 @@ from gxbench.core.scope import Scopes
 from gxbench.core.seeds import below, derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.explainers.common.tolerance import tolerant
 
 
 class Smoothed(Explainer):
@@ -47,6 +48,7 @@ class Smoothed(Explainer):
     def fit(self, predictor: Predictor, seed: int) -> Self:
         return self.model_copy(update={"explainer": self.explainer.fit(predictor, seed)})
 
+    @tolerant
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         first = self.explainer.ranked(predictor, scopes, labels, seed)
         totals, counts = first.scores.astype(float), np.ones(len(first.scores))

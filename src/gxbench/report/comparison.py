@@ -25,6 +25,7 @@ _MAY_DIFFER = {
     "explainer_settings",
     "transferred",
     "thorough",
+    "failures",
     "recorded_verdict",
     "command",
     "device",

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gxbench.core.failures import describe_failures
 from gxbench.core.faithfulness import Faithfulness
 from gxbench.report.measures import usable
 
@@ -46,6 +47,8 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
             f"For {same} of the {rows.ignores_weights.count()} targets tried, a model with random weights got the "
             "same scores."
         )
+    if failures := settings.get("failures"):
+        yield describe_failures(failures)
     if left_out := int(targets.status.str.endswith("explanation").sum()):
         yield f"The explainer ranked nothing for {left_out:,} further targets, which no figure includes."
     if destroyed := int(rows.destroyed.sum()):

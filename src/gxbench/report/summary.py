@@ -37,6 +37,7 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "by_status": targets.status.value_counts().sort_index().to_dict(),
             "nothing_admissible": int((rows.flips == 0).sum()),
             "destroyed": int(rows.destroyed.sum()),
+            "failures": (settings.get("failures") or {}).get("count", 0),
             "beat_the_ceiling": beat_the_ceiling(rows) if "ceiling_clean" in rows else None,
         },
         "decided_by_ties": _number(rows.decided_by_ties.mean()),

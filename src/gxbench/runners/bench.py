@@ -14,6 +14,7 @@ from gxbench.attacks.common.base import Attack, Problem
 from gxbench.core.baseline import Baseline
 from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
+from gxbench.core.failures import FAILED
 from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.seeds import derive
@@ -98,7 +99,8 @@ class Bench:
             ):
                 checked = self._check(referee.with_budget(limit), clean, flips, meter)
                 measured = self._measure(clean, *checked, meter, with_edges)
-                measured["targets"]["status"] = status_under(threat, clean)
+                status = measured["targets"].status
+                measured["targets"]["status"] = status.where(status == FAILED, status_under(threat, clean))
                 tables |= {f"{name} {level}": table for name, table in measured.items()}
             return tables
 
@@ -178,11 +180,12 @@ class Bench:
         if referee.threat.aim == "faithfulness":
             # A random explainer's luck under this seed is not the luck that is reported.
             seed = derive(self.seed, "decision")
-            after = meter.measure(self._explain(variants, clean.labels, seed), clean.labels)
+            found = self._explain(variants, clean.labels, seed)
+            after = meter.measure(found, clean.labels)
             kept &= after.matters
             if referee.threat.must_mislead:
                 before = self._explain(Variants.clean(clean.targets), clean.labels, seed)
-                kept &= after.value < meter.measure(before, clean.labels).value
+                kept &= (after.value < meter.measure(before, clean.labels).value) & (found.status != FAILED)
         output[~kept] = clean.output[~kept]
         return variants.flips.where(kept[variants.flips.owner]), output
 

@@ -38,7 +38,10 @@ def faithfulness_columns(
             "robust_fidelity_plus": plus,
             "robust_fidelity_minus": minus,
         }
-        columns |= {f"{name}_{when}": values for name, values in measures.items()}
+        columns |= {
+            f"{name}_{when}": np.where(explanations.failed, np.nan, values)
+            for name, values in measures.items()
+        }
     return {
         name: np.where(clean.explanations.status == "ok", values, np.nan) for name, values in columns.items()
     }

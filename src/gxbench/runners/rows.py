@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gxbench.core.baseline import Baseline
 from gxbench.core.explanation import Explanations
+from gxbench.core.failures import FAILED
 from gxbench.core.graph import Graph
 from gxbench.core.ragged import Ragged
 from gxbench.core.task import Task
@@ -33,11 +34,12 @@ def target_rows(
         "delta_prob": np.abs(later - before),
     }
     measures |= {"destroyed": destroyed(after), "decided_by_ties": decided_by_ties(clean)}
-    usable = clean.explanations.status == "ok"
+    status = np.where(after.failed & (clean.explanations.status == "ok"), FAILED, clean.explanations.status)
+    usable = status == "ok"
     return pd.DataFrame(
         {
             "target": clean.targets,
-            "status": clean.explanations.status,
+            "status": status,
             "label_clean": task.column(clean.labels).numpy(),
             "label_attacked": task.column(labels).numpy(),
             "prob_clean": before,

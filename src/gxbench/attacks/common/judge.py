@@ -31,6 +31,7 @@ def judge(
     scores = Scores(np.full(len(owner), np.inf), np.full(len(owner), np.inf))
     for rows, after in _explained(problem, owner, proposals, admitted):
         scores.value[rows], scores.lead[rows] = problem.aim.guess(owner[rows], after)
+        scores.value[rows] = np.where(after.failed, np.inf, scores.value[rows])
     return scores
 
 
@@ -42,7 +43,7 @@ def best_of(problem: Problem, rivals: Sequence[Ragged]) -> tuple[Ragged, np.ndar
         np.flatnonzero(proposals.sizes),
     )
     for rows, after in _explained(problem, owner[tried], proposals.take(tried)):
-        values[tried[rows]] = problem.aim.measure(owner[tried[rows]], after)
+        values[tried[rows]] = np.where(after.failed, np.inf, problem.aim.measure(owner[tried[rows]], after))
     return winners(problem, owner, proposals, values, proposals.sizes), values.reshape(len(rivals), -1).min(0)
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from torch import Tensor
 
@@ -11,6 +11,7 @@ from gxbench.core.explanation import Explanations
 from gxbench.core.scope import Scopes
 from gxbench.core.settings import Method
 from gxbench.engine.predictor import Predictor
+from gxbench.explainers.common.tolerance import tolerant
 
 # Weights of the free edges -> (the targets' outputs, an importance per scope edge).
 Relaxation = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -21,8 +22,15 @@ class Explainer(Method):
 
     stochastic: ClassVar[bool] = False  # does `explain` use its seed?
     queries: ClassVar[int] = 1024  # how many explanations a search can afford for each flip
+    batched: ClassVar[bool] = True  # does `explain` gain from several scopes at once?
 
     rank_by: Literal["support", "magnitude"] = "support"  # where the scores are signed
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """An exception in a user's explainer costs one explanation. In one of ours, it is a fault to be seen."""
+        if "explain" in vars(cls) and not cls.__module__.startswith("gxbench."):
+            cls.explain = tolerant(cls.explain)  # type: ignore[method-assign]
 
     @property
     def thread_safe(self) -> bool:
