@@ -26,7 +26,7 @@ class _OneGraphAtATime(Predictor):
     def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
         batched = super().occluder(scopes, fill, probe_all=probe_all)
 
-        def occlude(owner: np.ndarray, keep: np.ndarray) -> Tensor:
+        def occlude(owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
             groups = [np.split(group, group.shape[1], 1) for group in np.split(keep, len(owner))]
             return torch.cat(
                 [torch.cat([batched(owner[:1], sample) for sample in group], 2) for group in groups]
