@@ -1,13 +1,22 @@
 """How gxbench compiles its loops."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-# Without the GIL, so that batches run side by side in threads.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+def kernel(function: Callable) -> Any:
+    """Compiled without the GIL, so that batches run side by side in threads."""
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    # Numba refuses where it finds no folder to write to. Each process then compiles for itself.
+    with suppress(RuntimeError):
+        if compiled is not function:
+            compiled.enable_caching()
+    return compiled
 
 
 @intrinsic
