@@ -14,3 +14,13 @@ def reference_data():
     if "GXBENCH_REFERENCE_DATA" not in os.environ:
         pytest.skip("GXBENCH_REFERENCE_DATA is not set")
     return Path(os.environ["GXBENCH_REFERENCE_DATA"])
+
+
+@pytest.fixture(scope="module")
+def no_searched_levels():
+    """Chance and ceiling only for the scopes that `PlainOracle` can check. Searching would take most of the time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gxbench.metrics.levels.EXACT_EDGES", 7)
+        patch.setattr("gxbench.metrics.levels.searched_levels", lambda game, seed: [[0], [1]])
+        patch.setattr("gxbench.metrics.robust_fidelity.SAMPLES", 2)
+        yield

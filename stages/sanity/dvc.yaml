@@ -24,8 +24,37 @@ stages:
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine
+      - src/gxbench/engine/admission.py
+      - src/gxbench/engine/attributes.py
+      - src/gxbench/engine/batching.py
+      - src/gxbench/engine/binding.py
+      - src/gxbench/engine/calibration.py
+      - src/gxbench/engine/call.py
+      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/devices.py
+      - src/gxbench/engine/features.py
+      - src/gxbench/engine/flat_model.py
+      - src/gxbench/engine/gcn.py
+      - src/gxbench/engine/gcn_kernels.py
+      - src/gxbench/engine/gcn_occluder.py
+      - src/gxbench/engine/gcn_subgraph_kernels.py
+      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/general.py
+      - src/gxbench/engine/general_occluder.py
+      - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/narrowing.py
+      - src/gxbench/engine/predictor.py
+      - src/gxbench/engine/private_model.py
+      - src/gxbench/engine/program.py
+      - src/gxbench/engine/relaxation.py
+      - src/gxbench/engine/simd.py
+      - src/gxbench/engine/specimen.py
+      - src/gxbench/engine/trace.py
+      - src/gxbench/engine/tracking.py
+      - src/gxbench/engine/trials.py
+      - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/differences.py
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
@@ -102,8 +131,37 @@ stages:
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine
+      - src/gxbench/engine/admission.py
+      - src/gxbench/engine/attributes.py
+      - src/gxbench/engine/batching.py
+      - src/gxbench/engine/binding.py
+      - src/gxbench/engine/calibration.py
+      - src/gxbench/engine/call.py
+      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/devices.py
+      - src/gxbench/engine/features.py
+      - src/gxbench/engine/flat_model.py
+      - src/gxbench/engine/gcn.py
+      - src/gxbench/engine/gcn_kernels.py
+      - src/gxbench/engine/gcn_occluder.py
+      - src/gxbench/engine/gcn_subgraph_kernels.py
+      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/general.py
+      - src/gxbench/engine/general_occluder.py
+      - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/narrowing.py
+      - src/gxbench/engine/predictor.py
+      - src/gxbench/engine/private_model.py
+      - src/gxbench/engine/program.py
+      - src/gxbench/engine/relaxation.py
+      - src/gxbench/engine/simd.py
+      - src/gxbench/engine/specimen.py
+      - src/gxbench/engine/trace.py
+      - src/gxbench/engine/tracking.py
+      - src/gxbench/engine/trials.py
+      - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/differences.py
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
@@ -177,7 +235,35 @@ stages:
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
-      - src/gxbench/engine
+      - src/gxbench/engine/admission.py
+      - src/gxbench/engine/attributes.py
+      - src/gxbench/engine/batching.py
+      - src/gxbench/engine/binding.py
+      - src/gxbench/engine/calibration.py
+      - src/gxbench/engine/call.py
+      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/devices.py
+      - src/gxbench/engine/features.py
+      - src/gxbench/engine/flat_model.py
+      - src/gxbench/engine/gcn.py
+      - src/gxbench/engine/gcn_kernels.py
+      - src/gxbench/engine/gcn_occluder.py
+      - src/gxbench/engine/gcn_subgraph_kernels.py
+      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/general.py
+      - src/gxbench/engine/general_occluder.py
+      - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/narrowing.py
+      - src/gxbench/engine/predictor.py
+      - src/gxbench/engine/private_model.py
+      - src/gxbench/engine/program.py
+      - src/gxbench/engine/relaxation.py
+      - src/gxbench/engine/simd.py
+      - src/gxbench/engine/specimen.py
+      - src/gxbench/engine/trace.py
+      - src/gxbench/engine/tracking.py
+      - src/gxbench/engine/trials.py
+      - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/models/classifier.py

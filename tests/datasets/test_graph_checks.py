@@ -36,7 +36,7 @@ def test_unusual_but_valid_graphs_pass(changes):
         (graph(x=torch.ones(3)), "x must have shape [nodes, features]"),
         (graph(x=torch.ones(3, 2).numpy()), "x must be a torch.Tensor"),
         (graph(x=torch.ones(3, 2).to_sparse()), "x must be a dense tensor"),
-        (graph(x=torch.ones(3, 2).long()), "x must be floating point"),
+        (graph(x=torch.ones(3, 2).cfloat()), "x must hold real numbers"),
         (
             graph(x=torch.tensor([[0, 0], [0, NAN], [0, 0]]), node_ids=list("abc")),
             "nan at node 'b', feature 1",

@@ -18,6 +18,7 @@ from gxbench.core.settings import Settings, Whole
 from gxbench.core.task import Task
 from gxbench.core.threat import Budget, FlipRule, threat_named
 from gxbench.core.top_sets import TopFraction, TopSets
+from gxbench.engine.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.cluster import ClusterError
 from gxbench.execution.executor import Executor
@@ -33,6 +34,7 @@ from gxbench.runners.failure_log import FailureLog
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_attack, as_explainer
 from gxbench.runners.provenance import hashes, versions
+from gxbench.runners.reported import reported_graphs
 from gxbench.runners.targets import NodeIds, Targets
 
 
@@ -59,6 +61,7 @@ def audit(
     predicted_class: int | None = None,
     allowed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None,
     task: Task | None = None,
+    call: UserCall | None = None,
     edge_fill: Mapping[str, float | Tensor] | None = None,
     top_fraction: float | None = None,
     top_k: int | None = None,
@@ -78,7 +81,8 @@ def audit(
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
             possible at all. On an undirected graph it must hold for both orders of a pair.
         task: how to read the model's output, for example `Task(threshold=0.03)` for one score.
-        edge_fill: the `edge_weight` or `edge_attr` of added edges; by default the mean of the existing ones.
+        call: `call(model, data)` returns the scores. By default `forward` gets the graph's attributes by name.
+        edge_fill: the edge data of added edges, by name; by default the commonest category, or the mean.
         top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
         top_k: a number of edges in its place. Without either, a top set is a quarter of the scope but at most 32.
         pass_mark: the faithfulness that the verdict asks for.
@@ -94,16 +98,21 @@ def audit(
     method, threat_model = as_explainer(explainer), threat_named(threat)
     attack = as_attack(attack)
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
-    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device)
+    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call)
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
-    unfitted, method = method, method.fit(predictor, settings.seed)
-    bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
-
-    failures = FailureLog(method.name, predictor.graph, ids, rows)
-    with failures.open():
-        outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
-        table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
+    unfitted, held = method, predictor
+    while True:
+        predictor, method = held, unfitted.fit(held, settings.seed)
+        bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
+        failures = FailureLog(method.name, predictor.graph, ids, rows)
+        with failures.open():
+            outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
+            # If one of the engine's shortcuts fails on what was found, all is done again without it.
+            held = predictor.held_to(reported_graphs(predictor.graph, rows, outcome.flips, outcome.edges))
+            if held is predictor:
+                table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
+                break
     with failures.open(altered_model=True) as log:
         table["ignores_weights"] = ignores_weights(bench, unfitted, (table.status == "ok").to_numpy())
         checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
@@ -128,6 +137,7 @@ def audit(
             "transferred": attack.needs_gradients and not isinstance(method, RelaxableExplainer),
             "sanity": checked_by,
             "failures": failures.summary(),
+            "call": call is not None,
             "flip_rule": allowed is not None,
             "task": predictor.task.model_dump(),
             "edge_fill": {name: values[-1].tolist() for name, values in predictor.edge_data.items()},

@@ -14,9 +14,12 @@ from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
 from gxbench.core.seeds import seeded_globals
 from gxbench.datasets.loading import load
+from gxbench.engine.call import UserCall
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.private_model import widened
 from gxbench.explainers.common.base import Explainer
 from gxbench.models.classifier import Training
+from gxbench.randomisation.layers import trainable
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_explainer
 
@@ -24,7 +27,11 @@ TARGETS = 4
 
 
 def check_explainer(
-    explainer: AnyExplainer, model: nn.Module | None = None, data: Data | None = None
+    explainer: AnyExplainer,
+    model: nn.Module | None = None,
+    data: Data | None = None,
+    *,
+    call: UserCall | None = None,
 ) -> None:
     """Raise an `InputError` that names every part of the contract that `explainer` breaks.
 
@@ -33,7 +40,7 @@ def check_explainer(
     if model is not None and data is None:
         raise InputError("check_explainer needs the model's graph as well")
     data = load("syn1") if data is None else data
-    predictor = open_inputs(Training().gcn(data, 0) if model is None else model, data).predictor
+    predictor = open_inputs(Training().gcn(data, 0) if model is None else model, data, call=call).predictor
     method = as_explainer(explainer)
     if broken := list(_breaches(method, predictor)):
         raise InputError(f"explainer {method.name} breaks the contract: {'; '.join(broken)}")
@@ -74,7 +81,7 @@ def _breaches(method: Explainer, predictor: Predictor) -> Iterator[str]:
         yield "on an edited graph it scores the clean graph's edges"
     other = copy.deepcopy(predictor.model)
     with seeded_globals(0), torch.no_grad():
-        for parameter in other.parameters():
+        for parameter in trainable(other).values():
             parameter.copy_(torch.randn_like(parameter) * parameter.abs().mean())
     if _same(explain(clean, on=predictor.varied(other)).scores, first.scores):
         yield "it gives the same scores for a model with other weights"
@@ -88,7 +95,11 @@ def _shared_state(predictor: Predictor) -> tuple:
     tensors = [predictor.x, torch.get_rng_state(), *predictor.model.state_dict().values()]
     _, numpy_key, numpy_position, *_ = np.random.get_state()  # noqa: NPY002
     return (
-        [tensor.numpy().tobytes() for tensor in tensors],
+        [
+            widened(tensor).numpy().tobytes()
+            for tensor in tensors
+            if torch.is_tensor(tensor) and not nn.parameter.is_lazy(tensor)
+        ],
         random.getstate(),
         list(numpy_key),
         numpy_position,

@@ -14,6 +14,7 @@ from gxbench.core.graph import Variants
 from gxbench.core.ragged import offsets
 from gxbench.core.settings import Whole
 from gxbench.core.task import Task
+from gxbench.engine.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE
@@ -31,13 +32,14 @@ def explain(
     seed: int = 0,
     *,
     task: Task | None = None,
+    call: UserCall | None = None,
     device: Device = "cpu",
 ) -> pd.DataFrame:
     """The raw score of each edge in `target`'s scope, as columns u, v and score, the most important first.
 
     An explainer that scores nodes also gives `.attrs["node_scores"]`, a dict by node id.
     """
-    table = explain_many(model, data, [target], explainer, seed, task=task, device=device)
+    table = explain_many(model, data, [target], explainer, seed, task=task, call=call, device=device)
     scores = table.drop(columns="target")
     scores.attrs = {name: by_target.popitem()[1] for name, by_target in table.attrs.items()}
     return scores
@@ -52,12 +54,14 @@ def explain_many(
     seed: int = 0,
     *,
     task: Task | None = None,
+    call: UserCall | None = None,
     device: Device = "cpu",
 ) -> pd.DataFrame:
     """`explain` for many targets in one batch, with a further column `target`. Node scores are by target."""
     method, seed = as_explainer(explainer), checked("seed", Whole, seed)
-    predictor, ids, _ = open_inputs(model, data, task, device=device)
+    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call)
     rows = ids.select(targets, predictor, seed)
+    predictor = predictor.held_to(Variants.clean(rows))
     method = method.fit(predictor, seed)
 
     def work(batch: slice) -> Tables:

@@ -9,8 +9,10 @@ from torch_geometric.data import Data, HeteroData
 from gxbench.core.baseline import Baseline
 from gxbench.core.errors import checked
 from gxbench.core.faithfulness import EDGES_DO_NOT_MATTER
+from gxbench.core.graph import Variants
 from gxbench.core.settings import Whole
 from gxbench.core.task import Task
+from gxbench.engine.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
@@ -31,6 +33,7 @@ def faithfulness(
     *,
     predicted_class: int | None = None,
     task: Task | None = None,
+    call: UserCall | None = None,
     device: Device = "cpu",
     workers: int | None = None,
 ) -> pd.DataFrame:
@@ -43,8 +46,9 @@ def faithfulness(
     """
     method, seed = as_explainer(explainer), checked("seed", Whole, seed)
     executor = Executor.of(workers, None, None)
-    predictor, ids, _ = open_inputs(model, data, task, device=device)
+    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call)
     rows = ids.select(targets, predictor, seed, predicted_class)
+    predictor = predictor.held_to(Variants.clean(rows))
     bench = Bench(
         predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor
     )

@@ -1,7 +1,7 @@
 """Neighbourhoods of edited graphs, cut out and laid side by side as one disjoint union."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -63,18 +63,32 @@ def crop(
     `flips` are applied. `free` edges are present whatever the graph and the flips say, since the caller
     will give them weights. With `induced`, the outermost nodes also get their arcs from inside the crop.
     With `changes_only`, a node other than a seed gets its arcs only if an edit can change what it passes inward.
+    Under another flow than forward, the crop is always induced.
     """
+    found = _search(graph, flips, free, seeds, hops, induced and graph.flow == "forward", changes_only)
+    if graph.flow == "forward":
+        return found
+    # That search found the nodes, but turned arcs round.
+    return replace(
+        _search(graph.with_flow("forward"), flips, free, found.nodes, 0, True, False), hop=found.hop
+    )
+
+
+def _search(
+    graph: Graph, flips: Ragged, free: Ragged, seeds: Ragged, hops: int, induced: bool, changes_only: bool
+) -> Crop:
     edits = (
         flips.union(free) if len(flips.values) and len(free.values) else free if len(free.values) else flips
     )
     ends, reached = graph.ends(edits.values), Ragged.empty(len(seeds))
     deepest = reached.values
+    ends = ends[::-1] if graph.flow == "backward" else ends
     if changes_only and len(edits.values):
         touched = Ragged.sets(np.concatenate(ends), np.tile(edits.owner, 2), len(edits))
         onward = crop(graph.reversed, reached, reached, touched, hops - 1)
         reached, deepest = onward.nodes, hops - onward.hop
     arguments = (
-        (graph.indptr, graph.source, graph.arc_key, graph.column), graph.directed,
+        graph.senders, graph.directed and graph.flow != "both",
         (edits.ptr, edits.values, *ends, free.find(edits.owner, edits.values)), graph.has(edits.values),
         (seeds.values, seeds.ptr), (reached.values, reached.ptr, deepest), hops, induced, changes_only,
     )  # fmt: skip

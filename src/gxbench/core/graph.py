@@ -1,14 +1,18 @@
 """The structure of a graph, and batches of slightly edited copies of it."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.core.schema import Schema
+
+# Which way a model passes messages over a directed graph's arcs.
+Flow = Literal["forward", "backward", "both"]
 
 
 class Graph:
@@ -17,7 +21,10 @@ class Graph:
     An *edge* is what a flip adds or removes and what an explanation scores: an unordered pair in an
     undirected graph, an ordered one otherwise. Parallel arcs belong to one edge. Its key encodes
     (relation, u, v). A graph is undirected if every arc has its reverse and `directed` is not set.
+    Hops are counted against the `flow`.
     """
+
+    flow: Flow = "forward"
 
     def __init__(
         self,
@@ -43,7 +50,8 @@ class Graph:
         # The keys with a row for each relation and u, so that a search stays within one node's edges.
         keys, relations = np.sort(self.arc_key), 1 if schema is None else len(schema.relations)
         self._keys = Ragged(keys, offsets(np.bincount(keys // num_nodes, minlength=relations * num_nodes)))
-        self._walks = {0: np.zeros(num_nodes, np.int64), 1: self.degree}
+        self._walks: dict[tuple[Flow, int], np.ndarray] = {}
+        self._senders = {"forward": (self.indptr, self.source, self.arc_key, self.column)}
 
     @classmethod
     def of(cls, data: Any) -> "Graph":
@@ -76,13 +84,37 @@ class Graph:
             return self
         return Graph(self.edge_index[:, proper], self.num_nodes, directed=self.directed)
 
+    def with_flow(self, flow: Flow) -> "Graph":
+        if flow == self.flow or not self.directed:
+            return self
+        other = copy.copy(self)
+        other.flow = flow
+        return other
+
+    @property
+    def senders(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """`indptr`, `source`, `arc_key` and `column` of the arcs that bring each node messages."""
+        if self.flow not in self._senders:
+            backward = self.edge_index[::-1]
+            source, sink = backward if self.flow == "backward" else np.hstack([self.edge_index, backward])
+            order = np.argsort(sink, kind="stable")
+            indptr, column = (
+                offsets(np.bincount(sink, minlength=self.num_nodes)),
+                order % max(len(self.source), 1),
+            )
+            self._senders[self.flow] = indptr, source[order], self.column_key[column], column
+        return self._senders[self.flow]
+
     def walks(self, hops: int) -> np.ndarray:
         """Per node, a bound on the arcs within `hops`, found without a search: the walks that end there."""
-        if hops not in self._walks:
-            ones = np.ones(len(self.source), np.int64)
-            arcs = sparse.csr_array((ones, self.source, self.indptr), (self.num_nodes,) * 2)
-            self._walks[hops] = np.minimum(self.degree + arcs @ self.walks(hops - 1), len(self.source))
-        return self._walks[hops]
+        if (self.flow, hops) not in self._walks:
+            indptr, source, *_ = self.senders
+            walks = np.diff(indptr) * (hops > 0)
+            if hops > 1:
+                arcs = sparse.csr_array((np.ones_like(source), source, indptr), (self.num_nodes,) * 2)
+                walks = np.minimum(walks + arcs @ self.walks(hops - 1), len(source))
+            self._walks[self.flow, hops] = walks
+        return self._walks[self.flow, hops]
 
     def key(self, u: np.ndarray, v: np.ndarray, relation: np.ndarray | int = 0) -> np.ndarray:
         if not self.directed:

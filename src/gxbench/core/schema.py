@@ -4,8 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from torch import Tensor
 
 EdgeType = tuple[str, str, str]
+
+
+def as_columns(x: Tensor) -> Tensor:
+    """Features with a row per node. One category for each node becomes a column."""
+    return x[:, None] if x.dim() == 1 and not x.is_floating_point() else x
 
 
 @dataclass(frozen=True, eq=False)

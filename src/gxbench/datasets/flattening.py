@@ -7,7 +7,7 @@ from torch_geometric.data import Data, HeteroData
 
 from gxbench.core.errors import InputError
 from gxbench.core.ragged import offsets
-from gxbench.core.schema import Schema
+from gxbench.core.schema import Schema, as_columns
 from gxbench.datasets.validation import check_data
 
 
@@ -15,7 +15,7 @@ def flatten(data: HeteroData) -> Data:
     """Nodes type after type with zero-padded features; each arc has a `relation`, which its mirror image shares.
 
     The graph is undirected if every edge type has a mirror image. `truth_edges` on an edge type has rows
-    (target, label, source, destination).
+    (target, label, source, destination). `by_type` keeps each type's own attributes, and the graph's under None.
     """
     names, edge_types = data.node_types, data.edge_types
     labelled = [name for name in names if "y" in data[name]]
@@ -26,9 +26,11 @@ def flatten(data: HeteroData) -> Data:
     if not edge_types:
         raise InputError("the graph has no edge types")
     for name in names:
-        if "x" not in data[name] or data[name].x.dim() != 2:
+        if "x" not in data[name] or as_columns(data[name].x).dim() != 2:
             raise InputError(f"node type {name} needs features x of shape [nodes, features]")
-    xs = [data[name].x.detach().cpu() for name in names]
+    xs = [as_columns(data[name].x.detach().cpu()) for name in names]
+    if len({x.dtype for x in xs}) > 1:
+        xs = [x.double() for x in xs]  # it holds every other dtype's values exactly
     first_node = offsets([len(x) for x in xs])
     first = dict(zip(names, first_node.tolist(), strict=False))
 
@@ -72,6 +74,7 @@ def flatten(data: HeteroData) -> Data:
         flat.truth_label = torch.cat([rows[:, 1] for *_, rows in truths])
     check_data(flat)
     flat.y = data[labelled[0]].y
+    flat.by_type = {store._key: dict(store.items()) for store in data.stores}
     return flat
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from gxbench.core.errors import InputError
+from gxbench.core.schema import as_columns
 
 MAX_NODES = 20_000_000
 MAX_ARCS = 200_000_000
@@ -44,10 +45,11 @@ def check_data(data: Data) -> None:
     if not isinstance(data, Data):
         raise InputError(f"the graph must be a torch_geometric.data.Data, got {type(data).__name__}")
     x, edge_index = _dense_tensor(data, "x"), _dense_tensor(data, "edge_index")
+    x = as_columns(x)
     if x.dim() != 2 or x.numel() == 0:
         raise InputError(f"x must have shape [nodes, features], neither of them 0, got {list(x.shape)}")
-    if not x.is_floating_point():
-        raise InputError(f"x must be floating point, got {x.dtype}; use x.float()")
+    if x.is_complex():
+        raise InputError(f"x must hold real numbers, got {x.dtype}")
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise InputError(f"edge_index must have shape [2, edges], got {list(edge_index.shape)}")
     nodes, arcs = len(x), edge_index.size(1)

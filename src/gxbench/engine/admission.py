@@ -1,74 +1,108 @@
 """Which models can be audited, and the reason when one cannot."""
 
-from collections.abc import Mapping
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
+from torch_geometric.nn import MessagePassing
 
 from gxbench.core.errors import InputError
-from gxbench.core.graph import Graph
 from gxbench.engine.general import GeneralModel
-from gxbench.engine.private_model import accepts, message_passing_layers, run
+from gxbench.engine.private_model import lazy_parameters
 
-_ONLY_NODES = "only node classifiers can be audited"
+# What a model raises when a graph does not suit it.
+MISFITS = (RuntimeError, LookupError, TypeError, ValueError, AttributeError, AssertionError)
+ONLY_NODES = "only node classifiers can be audited"
 
 
-def check_classifier(model: nn.Module, data: Data, graph: Graph) -> None:
+def check_classifier(model: nn.Module, data: Data) -> None:
     if not isinstance(model, nn.Module):
         raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
     if torch.is_tensor(data.y) and data.y.is_floating_point() and bool((data.y.nan_to_num() % 1 != 0).any()):
-        raise InputError(f"y is continuous, so this is a regression model; {_ONLY_NODES}")
-    if graph.directed and any(layer.flow != "source_to_target" for layer in message_passing_layers(model)):
+        raise InputError(f"y is continuous, so this is a regression model; {ONLY_NODES}")
+    # A scripted part without message passing hides nothing that has to be hooked.
+    if any(
+        isinstance(module, torch.jit.ScriptModule) and (module is model or hasattr(module, "aggr_module"))
+        for module in model.modules()
+    ):
         raise InputError(
-            "on a directed graph, layers must use flow='source_to_target'; flip edge_index instead"
+            "TorchScript hides the model's layers; build the Python model and give it the weights with "
+            "model.load_state_dict(scripted.state_dict())"
         )
 
 
-def first_output(whole: GeneralModel) -> Tensor:
-    """The model's output on the graph as the user gave it."""
-    nodes, features = whole.x.shape
+def first_run(model: nn.Module, run: Callable[[], Any]) -> Any:
+    """What `run` returns, unless it made up weights or drew random numbers."""
+    lazy = len(lazy_parameters(model))
+    with torch.random.fork_rng(devices=[]):
+        before = torch.get_rng_state()
+        output = run()
+        if len(lazy_parameters(model)) < lazy:
+            raise InputError(
+                "the model has lazy layers that have never run, so it has no weights yet; "
+                "run it once on the graph, and then load or train its weights"
+            )
+        if not torch.equal(before, torch.get_rng_state()):
+            raise InputError("the model is random in evaluation mode; give dropout training=self.training")
+    return output
+
+
+@contextmanager
+def refusing_misfits(general: GeneralModel, call: str | None = None) -> Iterator[None]:
+    """For runs on the user's graph. A `call` is shown where the model may want other arguments."""
     try:
-        with torch.random.fork_rng(devices=[]):
-            before = torch.get_rng_state()
-            output = run(whole.model, whole.x, *whole.edited())
-            if not torch.equal(before, torch.get_rng_state()):
-                raise InputError(
-                    "the model is random in evaluation mode; give dropout training=self.training"
-                )
-    except (RuntimeError, IndexError, TypeError, KeyError) as error:
-        reason = str(error).splitlines()[0]
-        for argument, level in (("'batch'", "graph"), ("'edge_label_index'", "link")):
-            if isinstance(error, TypeError) and argument in reason:
-                raise InputError(f"this is a {level}-level model; {_ONLY_NODES}") from error
-        shape = f"{nodes} nodes and {features} {str(whole.x.dtype).removeprefix('torch.')} features"
-        raise InputError(f"the model does not fit this graph of {shape}: {reason}") from error
-    if output.dim() != 2 or len(output) != nodes or output.shape[1] == nodes > 100:
-        level = "graph" if output.dim() == 0 or len(output) == 1 else "link"
-        raise InputError(
-            f"the model returns shape {list(output.shape)} for {nodes} nodes, like a {level}-level model; {_ONLY_NODES}"
+        yield
+    except InputError:
+        raise
+    except MISFITS as error:
+        nodes, features = general.x.shape
+        shape = f"{nodes} nodes and {features} {str(general.x.dtype).removeprefix('torch.')} features"
+        advice = (
+            f"; if it needs other arguments, change {call}"
+            if call and not isinstance(error, RuntimeError)
+            else ""
         )
-    return finite(output)
+        raise InputError(f"the model does not fit this graph of {shape}: {reason(error)}{advice}") from error
+
+
+@contextmanager
+def refusing_edits() -> Iterator[None]:
+    """For runs on edited graphs."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MISFITS as error:
+        raise InputError(f"the model cannot run on an edited graph: {reason(error)}") from error
+
+
+def reason(error: Exception) -> str:
+    """In one line, with the message-passing layer that raised it."""
+    owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    layers = [type(owner).__name__ for owner in owners if isinstance(owner, MessagePassing)]
+    text = (str(error).strip() or type(error).__name__).splitlines()[0]
+    return f"in {layers[-1]}, {text}" if layers else text
+
+
+def no_scores(output: Any, first: Tensor | None, nodes: int) -> InputError:
+    """For an `output` that holds no tensor with a row of scores per node. `first` is its first tensor."""
+    if first is None:
+        return InputError(
+            f"the model returns a {type(output).__name__}; pick its class scores with call=lambda model, data: ..."
+        )
+    if first.dim() and len(first) == nodes and not first.is_floating_point():
+        return InputError(f"the model returns {first.dtype} labels; it must return the class scores")
+    level = "graph" if first.dim() == 0 or len(first) == 1 else "link"
+    return InputError(
+        f"the model returns shape {list(first.shape)} for {nodes} nodes, like a {level}-level model; {ONLY_NODES}"
+    )
 
 
 def finite(output: Tensor) -> Tensor:
     if not output.isfinite().all():
         raise InputError("the model's output on the clean graph holds NaN or infinity")
     return output
-
-
-def edge_data_of(model: nn.Module, data: Data, fills: Mapping[str, float | Tensor]) -> dict[str, Tensor]:
-    """The edge data that the model reads, each with its fill as a last row, which column -1 picks."""
-    found = {}
-    for name in ("edge_weight", "edge_attr"):
-        if data.get(name) is not None and accepts(model, name):
-            values = data[name].detach().cpu()
-            fill = torch.as_tensor(fills.get(name, values.double().mean(0).nan_to_num())).to(values)
-            if fill.dim() and fill.shape != values.shape[1:]:
-                raise InputError(
-                    f"edge_fill: {name} needs shape {list(values.shape[1:])}, got {list(fill.shape)}"
-                )
-            found[name] = torch.cat([values, fill.expand(1, *values.shape[1:])])
-    if unused := sorted(set(fills) - set(found)):
-        raise InputError(f"edge_fill: the model reads no {unused[0]} from this graph")
-    return found

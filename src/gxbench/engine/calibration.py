@@ -1,9 +1,9 @@
-"""Find the fastest way to evaluate a model that gives the same outputs as the plain model on a whole graph."""
+"""Find the fastest way to evaluate a model that gives the plain model's outputs on the whole edited graph."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,150 +11,266 @@ from torch import Tensor
 from torch_geometric.nn import GCNConv
 
 from gxbench.core.errors import InputError
-from gxbench.core.graph import Graph, Variants
+from gxbench.core.graph import Variants
+from gxbench.core.parallel import one_thread
 from gxbench.core.ragged import Ragged
-from gxbench.engine.gcn import WIDEST_LAYER, TunedGCN
-from gxbench.engine.general import GeneralModel, GeneralProgram, Reach
+from gxbench.engine.admission import MISFITS, ONLY_NODES, finite, reason, refusing_edits, refusing_misfits
+from gxbench.engine.binding import Bound
+from gxbench.engine.gcn import WIDEST_LAYER, GCNProgram, TunedGCN
+from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram, Reach
 from gxbench.engine.narrowing import narrowed
-from gxbench.engine.private_model import run, trace
+from gxbench.engine.private_model import kept_activations, layer_names, run
+from gxbench.engine.specimen import LARGE_GRAPH
+from gxbench.engine.trace import trace
+from gxbench.engine.trials import Trial, agree, made_up, own_trials, reported_trials, rounding
 
-TRIAL_NODES = 96
-FINISHES: list[Callable[[Tensor], Tensor]] = [
+Finish = Callable[[Tensor], Tensor]
+FINISHES: list[Finish] = [
     lambda logits: logits,
     lambda logits: logits.log_softmax(1),
     lambda logits: logits.softmax(1),
     torch.sigmoid,
 ]
-_MISFITS = (RuntimeError, IndexError, ValueError, AssertionError)
-
-
-def agree(found: Tensor, expected: Tensor, degree: int = 0) -> bool:
-    """Equal but for rounding, which grows with the `degree` that is summed over."""
-    tolerance = (1e-5 if expected.dtype == torch.float32 else 1e-9) * max(1, degree**0.5 / 16)
-    return found.shape == expected.shape and bool(
-        (found - expected).abs().max() <= tolerance * expected.abs().max()
-    )
+# All that a plain GCN does outside its layers. With just these, no other node or edge can matter.
+_PLAIN_FUNCTIONS = {
+    *("relu", "relu_", "dropout", "softmax", "log_softmax", "sigmoid"),
+    *("clone", "contiguous", "float", "to", "view", "reshape", "flatten", "squeeze", "unsqueeze"),
+}
+_ALONE = 3  # probes of each trial that also get a call of their own
+# The nodes and arcs that the passes for reported results may add up to, and limits on their number.
+_REPORTED_WORK, _FEWEST_PASSES, _MOST_PASSES = 1 << 22, 2, 128
+_RELAXED_COPIES, _USUAL_WIDTH = 8, 32
 
 
 class Calibration:
-    """What the model does on a made-up graph: a long path with a few chords, over some of the user's nodes.
+    """The shortcuts that pass every trial. Each is tried when it is first asked for."""
 
-    The user's own graph could hide a crop that is too small, for example if its components are small,
-    until a flip joins two of them.
-    """
+    def __init__(self, bound: Bound) -> None:
+        path, probes = made_up(bound.specimen)
+        with refusing_edits():
+            self._trace = trace(path)
+            if kept_activations(path.model):
+                run(path.model, path.x, *path.edited())  # overwrites them
+        self.depth, expected = self._trace.depth, self._trace.output
+        self.whole, self.specimen, path = (
+            replace(each, graph=each.graph.with_flow(self._trace.flow)) for each in (*bound[:2], path)
+        )
+        self._partial = bound.specimen is not bound.whole
+        self._refuse_other_models(expected, finite(bound.output))
+        self._path_trial = Trial.of(path, NO_FLIPS, probes, expected)
+        self._specimen_output, self._reported = bound.output, list[Trial]()
+        self._finish, self._brief_trials = self._gcn_finish()
 
-    def __init__(self, whole: GeneralModel, clean_output: Tensor) -> None:
-        random = np.random.default_rng(0)
-        self._path, graph = _made_up(whole.graph, random)
-        edge_data = {
-            name: values[random.integers(len(values), size=len(graph.source))]
-            for name, values in whole.edge_data.items()
-        }
-        self._trial = replace(whole, graph=graph, edge_data=edge_data)
-        self._arguments = self._trial.edited()
-        try:
-            # Traced first: the plain run then overwrites any autograd graph that the model keeps hold of.
-            self.depth, layers = trace(whole.model, whole.x, *self._arguments)
-            self._expected = run(whole.model, whole.x, *self._arguments)
-        except (RuntimeError, IndexError) as error:
+    def _refuse_other_models(self, on_path: Tensor, clean: Tensor) -> None:
+        if len(on_path) != len(clean):
+            raise InputError(f"this is a link-level model; {ONLY_NODES}")
+        if self.depth == 0:
             raise InputError(
-                f"the model cannot run on an edited graph: {str(error).splitlines()[0]}"
-            ) from error
-        if len(self._expected) != graph.num_nodes:
-            raise InputError("this is a link-level model; only node classifiers can be audited")
-        names = {module: name for name, module in whole.model.named_modules()}
-        self._layer_names = [names[layer] for layer in layers]
-        self._finish = self._gcn_finish(whole, clean_output)
+                "the model does no message passing through PyG's MessagePassing, so no edge can explain its "
+                f"predictions; it has {layer_names(self.whole.model)}"
+            )
+        if self._trace.ignores_edges and torch.equal(on_path, clean):
+            raise InputError(
+                "the model passes messages over edges of its own, so no edit reaches it; give its layers the "
+                "edge_index that forward gets"
+            )
+
+    def held_to(self, reported: Variants, exact: Callable[[Variants], Tensor]) -> "Calibration":
+        """Itself if its shortcuts also give these results; otherwise one with those that do."""
+        plain_gcn, edited = self._finish is not None, len(reported.flips.values) > 0
+        passes = 0 if plain_gcn and not edited else _FEWEST_PASSES
+        if edited and not plain_gcn:
+            passes = int(np.clip(_REPORTED_WORK // self._work, _FEWEST_PASSES, _MOST_PASSES))
+        # What a plain GCN's crop holds is known, so a large graph is spared the passes.
+        judge = exact if plain_gcn and self._partial else self._on_whole_graphs
+        with refusing_edits():
+            trials = reported_trials(self.whole, self.clean_output, self.depth, reported, passes, judge)
+        if plain_gcn:
+            if self._gcn_passes(self.gcn, trials):
+                return self
+        elif (
+            self._crops_pass(self.reach, trials)
+            and (not self.narrows or self._narrowed_passes(trials))
+            and (not self.relaxes or self._relaxed_passes(trials))
+        ):
+            return self
+        other = copy.copy(self)
+        for name in ("gcn", "clean_output", "reach", "narrows", "relaxes", "_trials"):
+            vars(other).pop(name, None)
+        other._finish, other._reported = None, self._reported + ([] if plain_gcn else trials)
+        return other
+
+    @property
+    def _work(self) -> int:
+        """Of one pass over the graph, in nodes and arcs with features of a usual width."""
+        return self.whole.size * max(1, self.whole.x.shape[1] // _USUAL_WIDTH)
+
+    def _on_whole_graphs(self, variants: Variants) -> Tensor:
+        return _plain(self.whole, variants)
+
+    @cached_property
+    def clean_output(self) -> Tensor:
+        if not self._partial:
+            return self._specimen_output
+        if self.gcn is not None:
+            return finite(self.gcn.finish(self.gcn.clean.logits))
+        with refusing_misfits(self.whole):
+            return finite(self.whole.output())
+
+    @cached_property
+    def _trials(self) -> list[Trial]:
+        if self._finish is not None:
+            return [self._path_trial, *self._brief_trials]
+        with refusing_edits(), one_thread():
+            return [self._path_trial, *own_trials(self.whole, self.clean_output, self.depth), *self._reported]
 
     @cached_property
     def reach(self) -> Reach | None:
         """Degree normalisation needs a hop more than the depth. Graph-wide norms and node embeddings need all."""
-        targets = np.intersect1d(self._path, self._trial.graph.classified)[::2]
-        for reach in (Reach(self.depth, False), Reach(self.depth + 1, False), Reach(self.depth + 1, True)):
-            try:
-                if agree(self._output(targets, reach=reach), self._expected[targets]):
-                    return reach
-            except _MISFITS:
-                break  # the model insists on the graph's own number of nodes
-        return None
+        depth = self.depth
+        options = [Reach(depth + 1, True, both_ways=True), Reach(depth + 2, True, both_ways=True)]
+        # What a model computes from degrees may show at a single node, so it is not trusted with less.
+        if not self._trace.reads_edges:
+            options[:0] = [Reach(depth, False), Reach(depth + 1, False), Reach(depth + 1, True)]
+        return next((reach for reach in options if self._crops_pass(reach, self._trials)), None)
 
-    def check_on(self, device: torch.device) -> None:
-        try:
-            self._output(self._path[:1], reach=self.reach, device=device)
-        except (*_MISFITS, TypeError) as error:
-            raise InputError(f"the model cannot run on {device}: {str(error).splitlines()[0]}") from error
-
-    def _output(self, targets: np.ndarray, **changes: Any) -> Tensor:
-        variants, free, probes = (
-            Variants.clean(targets),
-            Ragged.empty(len(targets)),
-            Ragged.singletons(targets),
-        )
-        return GeneralProgram(replace(self._trial, **changes), variants, free, probes).plain()
+    @property
+    def reach_of_recheck(self) -> Reach | None:
+        """For results that were found on `reach`: the whole graph or, where that is large, a wider crop."""
+        if self.reach is None or self._finish is not None:
+            return self.reach  # a plain GCN's were found by the tuned back end
+        return Reach(self.reach.hops + 1, True, both_ways=True) if self._work > LARGE_GRAPH else None
 
     @cached_property
     def narrows(self) -> bool:
         """Whether nothing but linear layers reads the features."""
-        narrow = narrowed(self._trial)
+        return self._narrowed_passes(self._trials)
+
+    @cached_property
+    def relaxes(self) -> bool:
+        """Whether a weight of 0 is an absent edge, and 1 a present one."""
+        return self._finish is not None or self._relaxed_passes(self._trials)
+
+    def check_on(self, device: torch.device) -> None:
+        trial = self._path_trial
         try:
-            return narrow is not self._trial and agree(
-                run(narrow.model, narrow.x, *self._arguments), self._expected
+            _plain(replace(trial.general, reach=self.reach, device=device), trial.variants.take(slice(1)))
+        except MISFITS as error:
+            raise InputError(f"the model cannot run on {device}: {reason(error)}") from error
+
+    def _crops_pass(self, reach: Reach | None, trials: list[Trial]) -> bool:
+        def passes(trial: Trial) -> bool:
+            general, variants = replace(trial.general, reach=reach), trial.variants
+            # Side by side, another copy could lend what one lacks, such as the graph's largest degree.
+            alone = [variants.take(slice(row, row + 1)) for row in range(min(_ALONE, len(variants)))]
+            return trial.passed_by(_plain(general, variants)) and trial.passed_by(
+                torch.cat([_plain(general, each) for each in alone])
             )
-        except _MISFITS:
-            return False
+
+        return reach is None or _all_pass(passes, trials)
+
+    def _narrowed_passes(self, trials: list[Trial]) -> bool:
+        narrow: dict[int, GeneralModel] = {}
+
+        def passes(trial: Trial) -> bool:
+            general = trial.general
+            if id(general.features) not in narrow:
+                narrow[id(general.features)] = narrowed(general)
+            model, features = narrow[id(general.features)].model, narrow[id(general.features)].features
+            program = _program(replace(general, model=model, features=features, reach=self.reach), trial)
+            return model is not general.model and trial.passed_by(program.plain())
+
+        return _all_pass(passes, trials)
+
+    def _relaxed_passes(self, trials: list[Trial]) -> bool:
+        def passes(trial: Trial) -> bool:
+            rows = slice(_RELAXED_COPIES)
+            general, free, probes = (
+                replace(trial.general, reach=self.reach),
+                trial.flips.take(rows),
+                trial.probes.take(rows),
+            )
+            weights = torch.from_numpy(~general.graph.has(free.values)).to(trial.expected)
+            program = GeneralProgram(general, Variants.clean(probes.values[probes.ptr[:-1]]), free, probes)
+            return trial.passed_by(program(weights).output, leniency=4)
+
+        return _all_pass(passes, [trial for trial in trials if len(trial.flips.values)])
+
+    @cached_property
+    def gcn(self) -> TunedGCN | None:
+        return self.tuned(self.whole)
 
     def tuned(self, whole: GeneralModel) -> TunedGCN | None:
         """The tuned back end, if the model computes what a plain GCN of its layers would."""
         return None if self._finish is None else self._as_gcn(whole, self._finish)
 
-    def _as_gcn(self, whole: GeneralModel, finish: Callable[[Tensor], Tensor]) -> TunedGCN:
-        convs = [whole.model.get_submodule(name) for name in self._layer_names]
-        return TunedGCN(convs, whole.features, whole.graph, finish)
+    def _as_gcn(self, general: GeneralModel, finish: Finish) -> TunedGCN:
+        convs = [general.model.get_submodule(name) for name in self._trace.layers]
+        return TunedGCN(convs, general.features, general.graph, finish)
 
-    def _gcn_finish(self, whole: GeneralModel, clean_output: Tensor) -> Callable[[Tensor], Tensor] | None:
-        if whole.edge_data or whole.graph.schema or whole.x.dtype != torch.float32 or not self.depth:
-            return None
-        width = whole.x.shape[1]
-        for layer in map(whole.model.get_submodule, self._layer_names):
-            if (
-                not isinstance(layer, GCNConv)
-                or layer.lin.weight.shape[1] != width
-                or layer.out_channels > WIDEST_LAYER
-            ):
-                return None
-            width = layer.out_channels
-        if len(self._layer_names) != self.depth:
-            return None
-        clean, trial = (self._as_gcn(each, FINISHES[0]).clean.logits for each in (whole, self._trial))
-        for end in FINISHES:
-            if agree(end(clean), clean_output, whole.graph.degree.max()) and agree(
-                end(trial), self._expected
-            ):
-                return end
-        return None
+    def _gcn_finish(self) -> tuple[Finish | None, list[Trial]]:
+        if not self._looks_like_a_gcn():
+            return None, []
+        specimen, output = self.specimen, self._specimen_output
+        gcn = self._as_gcn(specimen, FINISHES[0])
+        for gcn.finish in FINISHES:
+            if agree(gcn.finish(gcn.clean.logits), output, rounding(specimen)):
+                with refusing_edits():
+                    trials = own_trials(specimen, output, self.depth, brief=True)
+                if self._gcn_passes(gcn, trials[1:]):
+                    if not self._partial:
+                        self.gcn = gcn
+                    return gcn.finish, trials
+        return None, []
 
-
-def _made_up(graph: Graph, random: np.random.Generator) -> tuple[np.ndarray, Graph]:
-    """The path's nodes, and the graph."""
-    if (schema := graph.schema) is None:
-        path = random.choice(graph.num_nodes, min(graph.num_nodes, TRIAL_NODES), replace=False)
-    else:
-        # A walk against the edge types, which starts again at the labelled type where it cannot go on.
-        kinds = [schema.labelled]
-        while len(kinds) < 2 * TRIAL_NODES:
-            sources = schema.end_types[schema.end_types[:, 1] == kinds[-1], 0]
-            kinds.append(random.choice(sources) if len(sources) else schema.labelled)
-        path = random.integers(
-            schema.first_node[kinds],
-            schema.first_node[np.add(kinds, 1)].clip(min=schema.first_node[kinds] + 1),
+    def _looks_like_a_gcn(self) -> bool:
+        whole, found = self.whole, self._trace
+        layers = list(map(whole.model.get_submodule, found.layers))
+        if not all(
+            isinstance(layer, GCNConv)
+            and all(
+                getattr(type(layer), name) is getattr(GCNConv, name)
+                for name in ("forward", "message", "update")
+            )
+            and layer.out_channels <= WIDEST_LAYER
+            and layer.lin.weight.dtype == whole.x.dtype == torch.float32
+            for layer in layers
+        ):
+            return False
+        widths = [whole.x.shape[1], *(layer.out_channels for layer in layers)]
+        return (
+            [layer.lin.weight.shape[1] for layer in layers] == widths[:-1]
+            and len(layers) == self.depth
+            and found.outside <= _PLAIN_FUNCTIONS
+            and whole.graph.flow == "forward"
+            and not whole.graph.schema
+            and not any(each.per_arc for each in whole.attributes.values())
         )
-    chords = np.stack([path[3:], path[:-3]])[:, random.random(len(path[3:])) < 0.25]
-    arcs = np.hstack([np.stack([path[1:], path[:-1]]), chords])
-    if graph.directed:
-        arcs = np.hstack([arcs, arcs[::-1, ::2]])
-    keys = graph.possible_key(arcs[0], arcs[1], random.random((arcs.shape[1],)))
-    keys = np.unique(keys[(keys >= 0) & (arcs[0] != arcs[1])])
-    edge_index, keys = graph.arcs_of(keys)
-    return path, Graph(
-        edge_index, graph.num_nodes, directed=graph.directed, schema=schema, relation=graph.relation_of(keys)
-    )
+
+    def _gcn_passes(self, gcn: TunedGCN | None, trials: list[Trial]) -> bool:
+        return gcn is not None and all(
+            trial.passed_by(GCNProgram(gcn, *_arguments(trial))().output) for trial in trials
+        )
+
+
+def _arguments(trial: Trial) -> tuple[Variants, Ragged, Ragged]:
+    """Of a program with one copy for all the probes of a graph."""
+    targets = trial.probes.values[trial.probes.ptr[:-1]]
+    return Variants(targets, trial.flips), Ragged.empty(len(targets)), trial.probes
+
+
+def _program(general: GeneralModel, trial: Trial) -> GeneralProgram:
+    return GeneralProgram(general, *_arguments(trial))
+
+
+def _plain(general: GeneralModel, variants: Variants) -> Tensor:
+    free, probes = Ragged.empty(len(variants)), Ragged.singletons(variants.targets)
+    return GeneralProgram(general, variants, free, probes).plain()
+
+
+def _all_pass(passes: Callable[[Trial], bool], trials: list[Trial]) -> bool:
+    try:
+        with one_thread():
+            return all(map(passes, trials))
+    except MISFITS:
+        return False  # such as a model that insists on the graph's own number of nodes

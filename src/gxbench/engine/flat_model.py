@@ -5,73 +5,79 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.schema import Schema
-from gxbench.engine.arcs import Arcs
+from gxbench.core.schema import EdgeType, Schema
+from gxbench.engine.called_model import CalledModel, Convention
 
 
-class FlatModel(nn.Module):
-    """Splits a flattened graph by type for `model(x_dict, edge_index_dict)`. Unlabelled types' outputs are 0.
+class FlatModel(CalledModel):
+    """Splits a flattened graph by type. Unlabelled types' outputs are 0.
 
-    It remembers the last split, so that hooks on the model's layers can find arcs and nodes in it.
+    It remembers the last split, so that the outputs of the model's layers can be joined again.
     """
 
-    def __init__(self, model: nn.Module, schema: Schema) -> None:
-        super().__init__()
-        self.model, self.schema = model, schema
+    def __init__(self, model: nn.Module, convention: Convention, schema: Schema) -> None:
+        super().__init__(model, convention)
+        self.schema = schema
 
-    def forward(self, x: Tensor, edge_index: Tensor, node_type: Tensor, edge_type: Tensor) -> Tensor:
-        schema, count = self.schema, len(x)
+    def forward(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Tensor:
+        return self.joined(self.output(x, edge_index, **rows))
+
+    def joined(self, scores: Tensor) -> Tensor:
+        """The labelled type's scores among all nodes of the last call."""
+        return self._scattered({self.schema.node_types[self.schema.labelled]: scores})
+
+    def output(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Any:
+        schema, node_type, edge_type = self.schema, rows.pop("node_type"), rows.pop("edge_type")
         node_order, arc_order = node_type.argsort(stable=True), edge_type.argsort(stable=True)
         node_counts = node_type.bincount(minlength=len(schema.node_types))
         self._rows = dict(zip(schema.node_types, node_order.split(node_counts.tolist()), strict=True))
         self._joined_row = node_order.argsort()
         own_row = self._joined_row - (node_counts.cumsum(0) - node_counts)[node_type]
         places = arc_order.split(edge_type.bincount(minlength=len(schema.edge_types)).tolist())
-        self._by_type = {
-            name: Arcs(own_row[edge_index[:, place]], count, place)
-            for name, place in zip(schema.edge_types, places, strict=True)
+        edges = {
+            name: own_row[edge_index[:, place]] for name, place in zip(schema.edge_types, places, strict=True)
         }
-        self._joined = Arcs(self._joined_row[edge_index[:, arc_order]], count, arc_order)
-        x_dict = {
+        xs = {
             name: x[:, :width].index_select(0, self._rows[name])
             for name, width in zip(schema.node_types, schema.features, strict=True)
         }
-        output = self.model(x_dict, {name: arcs.edge_index for name, arcs in self._by_type.items()})
-        labelled = schema.node_types[schema.labelled]
-        output = output.get(labelled) if isinstance(output, dict) else output
-        if not isinstance(output, Tensor) or len(output) != len(x_dict[labelled]):
-            raise InputError(f"the model must return one row of class scores per {labelled} node")
-        return self._scattered({labelled: output[:, None] if output.dim() == 1 else output})
+        self._running = HeteroData()
+        try:
+            return self._called(self._running, xs, edges, rows)
+        finally:
+            del self._running
 
-    def arcs_of(self, arguments: Iterable[Any]) -> Arcs:
-        """The arcs of the layer that was called with `arguments`: one edge type's, or all types' joined."""
+    def edge_type_of(self, arguments: Iterable[Any]) -> EdgeType | None:
+        """Of the running layer that was called with `arguments`; None if it takes all types."""
         given = {id(argument) for argument in arguments}
-        return next((arcs for arcs in self._by_type.values() if id(arcs.edge_index) in given), self._joined)
+        for edge_type, store in self._running.edge_items():
+            if any(id(store[name]) in given for name in ("edge_index", "adj_t") if name in store):
+                return edge_type
+        return None
 
-    def embeddings(self, calls: list[tuple[Arcs, Any]]) -> list[Tensor]:
-        """One row per node after each round of message passing, from each layer's arcs and output."""
-        sink_of = {arcs: sink for (_, _, sink), arcs in self._by_type.items()}
+    def embeddings(self, calls: list[tuple[EdgeType | None, Any]]) -> list[Tensor]:
+        """One row per node after each round of message passing, from each layer's edge type and output."""
         rounds: list[Tensor] = []
-        seen = set(sink_of)
-        for arcs, output in calls:
-            if arcs is self._joined:
-                rounds.append(
-                    self._scattered(output) if isinstance(output, dict) else output[self._joined_row]
-                )
-                continue
-            # A round has one layer for each edge type, and their outputs add up.
-            rows = self._scattered({sink_of[arcs]: output})
-            if arcs in seen or rows.shape != rounds[-1].shape:
-                rounds.append(rows)
-                seen = set()
-            else:
-                rounds[-1] = rounds[-1] + rows
-            seen.add(arcs)
+        seen = set(self.schema.edge_types)
+        for edge_type, output in calls:
+            if isinstance(output, dict):
+                rounds.append(self._scattered(output))
+            elif edge_type is None:
+                rounds += [output[self._joined_row]] if len(output) == len(self._joined_row) else []
+            elif len(output) == len(self._rows[edge_type[2]]):
+                # A round has one layer for each edge type, and their outputs add up.
+                rows = self._scattered({edge_type[2]: output})
+                if edge_type in seen or rows.shape != rounds[-1].shape:
+                    rounds.append(rows)
+                    seen = set()
+                else:
+                    rounds[-1] = rounds[-1] + rows
+                seen.add(edge_type)
         return rounds
 
     def _scattered(self, by_type: dict[str, Tensor | None]) -> Tensor:
-        parts = {name: rows.flatten(1) for name, rows in by_type.items() if rows is not None}
+        parts = {name: rows[..., None].flatten(1) for name, rows in by_type.items() if rows is not None}
         values, rows = torch.cat(list(parts.values())), torch.cat([self._rows[name] for name in parts])
         return values.new_zeros(len(self._joined_row), values.shape[1]).index_copy(0, rows, values)

@@ -107,12 +107,12 @@ class GCNProgram:
     """A `Program` with first derivatives, whose embedding is the last layer's."""
 
     def __init__(self, gcn: TunedGCN, variants: Variants, free: Ragged, probes: Ragged) -> None:
-        cut, self.inputs, layers = gcn.wire(variants.flips, free, probes)
+        # The layer gives every node its loop, so the weight of one in the graph changes nothing.
+        proper = np.not_equal(*gcn.graph.ends(free.values))
+        self.proper = None if proper.all() else torch.from_numpy(proper)
+        cut, self.inputs, layers = gcn.wire(variants.flips, free.where(proper), probes)
         self.gcn, self.free_edges = gcn, len(free.values)
         degree = cut.fixed_degree + 1
-        # A free self-loop takes the place of the one that the layer would add.
-        looped = cut.slot_sink[::2][np.equal(*gcn.graph.ends(free.values))]
-        degree[looped[looped >= 0]] -= 1
         # Most of the crop only feeds the constants, and a call should not pay for it.
         live = cut.touched.copy()
         for wiring, _ in layers:
@@ -131,6 +131,8 @@ class GCNProgram:
     ) -> Activations:
         weights = torch.ones(self.free_edges) if weights is None else weights
         masks = torch.ones(self.free_edges, 2) if masks is None else masks
+        if self.proper is not None:
+            weights, masks = weights[self.proper], masks[self.proper]
         logits = _Evaluate.apply(weights, masks, self, guided)
         return Activations(self.gcn.finish(logits), logits)
 

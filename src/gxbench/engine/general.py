@@ -2,9 +2,10 @@
 
 import copy
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,10 +16,10 @@ from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.engine.arcs import Arcs
+from gxbench.engine.attributes import Attribute
 from gxbench.engine.devices import CPU, batch_factor
 from gxbench.engine.features import Features
-from gxbench.engine.private_model import run
+from gxbench.engine.private_model import run, unfrozen, widened
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import RelaxedModel
 
@@ -32,6 +33,7 @@ class Reach(NamedTuple):
 
     hops: int
     induced: bool
+    both_ways: bool = False  # whichever way its messages go
 
 
 @dataclass(eq=False)
@@ -39,38 +41,55 @@ class GeneralModel:
     model: nn.Module
     features: Features
     graph: Graph
-    edge_data: Mapping[str, Tensor]  # per column of edge_index, then the fill for added arcs
+    attributes: Mapping[str, Attribute]  # those that the model reads
     reach: Reach | None  # None: whole graphs, one at a time
     device: torch.device = CPU  # of `plain` and `relaxed`; all else stays on the CPU
-    _local: threading.local = field(default_factory=threading.local, init=False)
+    _local: threading.local = field(default_factory=threading.local)
 
     @property
     def x(self) -> Tensor:
         return self.features.whole
 
     @property
+    def size(self) -> int:
+        return self.graph.num_nodes + len(self.graph.source)
+
+    @property
+    def cropped_graph(self) -> Graph:
+        return self.graph.with_flow("both") if self.reach and self.reach.both_ways else self.graph
+
+    @property
     def plain(self) -> nn.Module:
         """This thread's copy: some layers keep the state of a running call in their attributes."""
-        if not hasattr(self._local, "plain"):
-            self._local.plain = copy.deepcopy(self.model).to(self.device)
-        return self._local.plain
+        return self._own(_as_it_is)
 
     @property
     def relaxed(self) -> RelaxedModel:
-        if not hasattr(self._local, "relaxed"):
-            self._local.relaxed = RelaxedModel(copy.deepcopy(self.model).to(self.device))
-        return self._local.relaxed
+        return self._own(RelaxedModel)
+
+    def _own(self, prepare: Callable[[nn.Module], Any]) -> Any:
+        # What `replace` makes of this object shares the copies.
+        copies, key = vars(self._local).setdefault("copies", {}), (self.model, self.device, prepare)
+        if key not in copies:
+            copies[key] = prepare(copy.deepcopy(self.model).to(self.device))
+        return copies[key]
 
     def arguments(
         self, nodes: np.ndarray, sources: np.ndarray, keys: np.ndarray, columns: np.ndarray
     ) -> dict[str, Tensor]:
         """What the model reads besides x and edge_index, for these nodes and arcs (with `sources` among the nodes)."""
-        arguments = {name: values[columns] for name, values in self.edge_data.items()}
+        arguments, of_type = {}, {}
         if schema := self.graph.schema:
-            arguments["node_type"] = torch.from_numpy(schema.type_of(nodes))
-            arguments["edge_type"] = torch.from_numpy(
-                schema.edge_type_of(self.graph.relation_of(keys), nodes[sources])
-            )
+            node_type = schema.type_of(nodes)
+            edge_type = schema.edge_type_of(self.graph.relation_of(keys), nodes[sources])
+            arguments = {"node_type": torch.from_numpy(node_type), "edge_type": torch.from_numpy(edge_type)}
+            for names, types in ((schema.node_types, node_type), (schema.edge_types, edge_type)):
+                of_type |= {name: (types, number) for number, name in enumerate(names)}
+        for key, each in self.attributes.items():
+            rows = columns if each.per_arc else nodes
+            if each.store is not None:
+                rows = (rows[np.equal(*of_type[each.store])] - each.first).clip(min=-1)
+            arguments[key] = each.values[torch.from_numpy(rows)]
         return arguments
 
     def edited(self, flips: np.ndarray = NO_FLIPS) -> tuple[Tensor, dict[str, Tensor]]:
@@ -79,13 +98,22 @@ class GeneralModel:
             np.arange(self.graph.num_nodes), edge_index[0], keys, columns
         )
 
+    def output(self, flips: np.ndarray = NO_FLIPS) -> Tensor:
+        """Every node's, from the plain model on the whole edited graph on the CPU: what shortcuts are held to."""
+        return run(replace(self, device=CPU).plain, self.x, *self.edited(flips))
+
+
+def _as_it_is(model: nn.Module) -> nn.Module:
+    return model
+
 
 @dataclass(eq=False)
 class Union:
     """One call's worth of copies, on the model's device."""
 
+    nodes: np.ndarray
     x: Tensor
-    arcs: Arcs
+    edge_index: Tensor
     arguments: dict[str, Tensor]
     slot: Tensor  # per arc: 2 + its slot, or 1 if it is fixed
     probes: Tensor
@@ -98,46 +126,61 @@ class GeneralProgram:
         self, general: GeneralModel, variants: Variants, free: Ragged, probes: Ragged, layer: int = -1
     ) -> None:
         self.general, self.layer = general, layer
-        if general.reach is None:
-            seeds = Ragged.counting(np.full(len(variants), general.graph.num_nodes))
-            cut = crop(general.graph, variants.flips, free, seeds, 1)
-            probe_places, limit = probes.values, 0
-        else:
-            cut = crop(
-                general.graph, variants.flips, free, probes, general.reach.hops, induced=general.reach.induced
-            )
-            probe_places, limit = probes.column, UNION_SIZE * batch_factor(general.device)
-        self.cut = cut
-        probe_places = probe_places + cut.nodes.ptr[probes.owner]
-        arc_ptr = cut.incoming.ptr[cut.nodes.ptr]
-        self.parts = []
-        for copies in runs_within((cut.nodes.sizes + np.diff(arc_ptr)).tolist(), limit):
+        self._flips, self._free, self._probes = variants.flips, free, probes
+        self._kept: list[Union] | None = None
+
+    def unions(self) -> Iterator[Union]:
+        reach = self.general.reach
+        return map(self._whole_graph, range(len(self._flips))) if reach is None else self._crops(reach)
+
+    def _whole_graph(self, row: int) -> Union:
+        """With its arcs in the user's order."""
+        graph, flips, free = self.general.graph, self._flips[row], self._free[row]
+        if len(free):
+            flips = np.union1d(np.setdiff1d(flips, free), free[~graph.has(free)])
+        edge_index, keys, columns = graph.edited(flips)
+        slot = np.full(len(keys), -1)
+        if len(free):
+            place = self._free.find(np.full(len(keys), row), keys)
+            slot = np.where(place < 0, slot, 2 * place + (edge_index[1] != graph.ends(keys)[1]))
+        nodes = np.arange(graph.num_nodes)
+        return self._union(nodes, self.general.x, edge_index, keys, columns, slot, self._probes[row])
+
+    def _crops(self, reach: Reach) -> Iterator[Union]:
+        general, probes = self.general, self._probes
+        cut = crop(general.cropped_graph, self._flips, self._free, probes, reach.hops, induced=reach.induced)
+        probe_places, arc_ptr = probes.column + cut.nodes.ptr[probes.owner], cut.incoming.ptr[cut.nodes.ptr]
+        sizes = (cut.nodes.sizes + np.diff(arc_ptr)).tolist()
+        for copies in runs_within(sizes, UNION_SIZE * batch_factor(general.device)):
             nodes, arcs, probed = (
                 slice(ptr[copies.start], ptr[copies.stop]) for ptr in (cut.nodes.ptr, arc_ptr, probes.ptr)
             )
-            self.parts.append((nodes, arcs, probe_places[probed] - nodes.start))
-        self._kept: list[Union] | None = None
+            ids, edge_index = cut.nodes.values[nodes], cut.edge_index[:, arcs] - nodes.start
+            per_arc = cut.key[arcs], cut.column[arcs], cut.slot[arcs]
+            yield self._union(
+                ids, general.features.rows(ids), edge_index, *per_arc, probe_places[probed] - nodes.start
+            )
 
-    def union(self, nodes: slice, arcs: slice, probes: np.ndarray) -> Union:
-        cut, general, device = self.cut, self.general, self.general.device
-        ids, edge_index = cut.nodes.values[nodes], cut.edge_index[:, arcs] - nodes.start
-        arguments = general.arguments(ids, edge_index[0], cut.key[arcs], cut.column[arcs])
+    def _union(
+        self, nodes: np.ndarray, x: Tensor, edge_index: np.ndarray,
+        keys: np.ndarray, columns: np.ndarray, slot: np.ndarray, probes: np.ndarray,
+    ) -> Union:  # fmt: skip
+        device, arguments = self.general.device, self.general.arguments(nodes, edge_index[0], keys, columns)
         return Union(
-            general.features.rows(ids).to(device),
-            Arcs(torch.from_numpy(edge_index).to(device), len(ids)),
+            nodes,
+            x.to(device),
+            torch.from_numpy(edge_index).to(device),
             {name: values.to(device) for name, values in arguments.items()},
-            torch.from_numpy(cut.slot[arcs] + 2).to(device),
+            torch.from_numpy(slot + 2).to(device),
             torch.from_numpy(probes).to(device),
         )
 
     def plain(self) -> Tensor:
         """The output of the model with no hooks on it."""
-        outputs = []
         model = self.general.plain
-        for part in self.parts:
-            union = self.union(*part)
-            outputs.append(run(model, union.x, union.arcs.edge_index, union.arguments)[union.probes])
-        return torch.cat(outputs).cpu()
+        return torch.cat(
+            [run(model, union.x, union.edge_index, union.arguments)[union.probes] for union in self.unions()]
+        ).cpu()
 
     def __call__(
         self, weights: Tensor | None = None, masks: Tensor | None = None, *, guided: bool = False
@@ -148,24 +191,25 @@ class GeneralProgram:
             masks = torch.cat([masks.new_ones(2), masks.flatten()]).to(self.general.device)
         # Only a program with something to vary is called again, so only that one keeps its features.
         if self._kept is None and (weights is not None or masks is not None):
-            self._kept = [self.union(*part) for part in self.parts]
+            self._kept = list(self.unions())
         outputs, embeddings = [], []
-        for union in self._kept or (self.union(*part) for part in self.parts):
+        for union in self._kept or self.unions():
             output, layers = self.general.relaxed(
                 union.x,
-                union.arcs,
+                union.edge_index,
                 union.arguments,
                 None if weights is None else weights.index_select(0, union.slot // 2),
                 None if masks is None else masks.index_select(0, union.slot),
                 guided=guided,
             )
+            layers = layers or [(output, output)]  # none gives a row for each node
             if not -len(layers) <= self.layer < len(layers):
                 raise InputError(
                     f"layer: the model has {len(layers)} message-passing layers, got {self.layer}"
                 )
             outputs.append(output.index_select(0, union.probes))
             embeddings.append(layers[self.layer][1].index_select(0, union.probes).flatten(1))
-        return Activations(torch.cat(outputs).cpu(), torch.cat(embeddings).cpu())
+        return Activations(torch.cat(outputs).cpu(), widened(torch.cat(embeddings)).cpu())
 
     def last_hidden(self, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """At the probes, the last message-passing layer's input, and the gradient of `objective(output)`."""
@@ -174,18 +218,20 @@ class GeneralProgram:
                 "gradcam needs one hidden space for all nodes, which a heterogeneous model lacks"
             )
         outputs, hidden, probes = [], [], []
-        for part in self.parts:
-            union = self.union(*part)
-            # Features that want a gradient put every hidden layer into the autograd graph.
-            output, layers = self.general.relaxed(
-                union.x.requires_grad_(), union.arcs, union.arguments, None, None
-            )
+        relaxed = self.general.relaxed
+        for union in self.unions():
+            # Features that want a gradient put every hidden layer into the autograd graph. Integers cannot, so
+            # there the weights do.
+            x = union.x.detach().requires_grad_(union.x.is_floating_point())
+            with nullcontext() if x.requires_grad else unfrozen(relaxed.model):
+                output, layers = relaxed(x, union.edge_index, union.arguments, None, None)
             outputs.append(output.index_select(0, union.probes))
             hidden.append(layers[-1][0])
             probes.append(union.probes)
         gradients = torch.autograd.grad(objective(torch.cat(outputs).cpu()), hidden)
 
         def at_probes(tensors: Sequence[Tensor]) -> Tensor:
-            return torch.cat([each.detach()[rows] for each, rows in zip(tensors, probes, strict=True)]).cpu()
+            picked = [each.detach()[rows].flatten(1) for each, rows in zip(tensors, probes, strict=True)]
+            return widened(torch.cat(picked)).cpu()
 
         return at_probes(hidden), at_probes(gradients)

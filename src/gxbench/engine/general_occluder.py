@@ -26,7 +26,7 @@ class GeneralOccluder:
             program = GeneralProgram(
                 general, scopes.variants.take(row), scopes.free.take(row), probes.take(row)
             )
-            self.unions.append(program.union(*program.parts[0]))
+            self.unions.append(next(program.unions()))
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
         choices = np.where(keep, _KEPT, 0 if drawn is None else drawn.astype(np.int64))
@@ -35,9 +35,9 @@ class GeneralOccluder:
 
     def _group(self, row: int, choices: np.ndarray) -> Tensor:
         union, whole = self.unions[row], self.general.reach is None
-        nodes, edge_index, device = len(union.x), union.arcs.edge_index, self.general.device
-        # A crop starts with the scope's nodes.
-        places = self.scopes.nodes[row] if whole else np.arange(len(choices))
+        nodes, edge_index, device = len(union.x), union.edge_index, self.general.device
+        order = union.nodes.argsort()
+        places = order[np.searchsorted(union.nodes, self.scopes.nodes[row], sorter=order)]
         samples, inverse = torch.from_numpy(choices.T).unique(dim=0, return_inverse=True)
         at_once = UNION_SIZE * batch_factor(device) // (nodes + edge_index.shape[1])
         outputs = []

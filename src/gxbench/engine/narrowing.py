@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import torch
 from torch import nn
+from torch.nn.parameter import is_lazy
 from torch_geometric.nn import Linear
 
 from gxbench.engine.general import GeneralModel
@@ -20,10 +21,13 @@ def narrowed(general: GeneralModel) -> GeneralModel:
     readers = {
         name: module.weight
         for name, module in general.model.named_modules()
-        if isinstance(module, nn.Linear | Linear) and module.weight.shape[1] == features
+        if isinstance(module, nn.Linear | Linear)
+        and not is_lazy(module.weight)
+        and module.weight.shape[1] == features
     }
     widths = [len(weight) for weight in readers.values()]
-    if not readers or 2 * sum(widths) > features:
+    # In half precision, rounding the products once more would show.
+    if not readers or 2 * sum(widths) > features or general.features.stored.element_size() < 4:
         return general
     model, projection = copy.deepcopy(general.model), torch.cat(list(readers.values())).T
     for name, selector in zip(

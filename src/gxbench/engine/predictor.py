@@ -5,21 +5,24 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.parallel import one_thread
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
 from gxbench.core.task import Task
-from gxbench.engine.admission import check_classifier, edge_data_of, finite, first_output
+from gxbench.engine.admission import check_classifier
+from gxbench.engine.attributes import Attribute
 from gxbench.engine.batching import Batching
+from gxbench.engine.binding import bind
 from gxbench.engine.calibration import Calibration
+from gxbench.engine.call import UserCall
+from gxbench.engine.called_model import CalledModel
 from gxbench.engine.devices import CPU, Device, batch_factor, usable_device
 from gxbench.engine.features import FeatureNoise, Features
-from gxbench.engine.flat_model import FlatModel
 from gxbench.engine.gcn import GCNProgram, TunedGCN
 from gxbench.engine.gcn_occluder import GCNOccluder
 from gxbench.engine.gcn_subgraphs import GCNSubgraphs
@@ -27,19 +30,18 @@ from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram
 from gxbench.engine.general_occluder import GeneralOccluder
 from gxbench.engine.general_subgraphs import GeneralSubgraphs
 from gxbench.engine.narrowing import narrowed
-from gxbench.engine.private_model import private_copy, run
+from gxbench.engine.private_model import frozen, private_copy
 from gxbench.engine.program import Occluder, Program, Subgraphs
-from gxbench.engine.specimen import specimen_of
+from gxbench.engine.trials import rounding
 
-_READ_FROM_DATA = ("x", "edge_index", "edge_weight", "edge_attr", "directed", "schema", "relation")
 _DERIVED = ("_whole", "_exact", "_general", "tuned", "clean_output", "clean_labels")
 
 
 class Predictor:
     """A private copy of a node classifier with its graph, evaluated on batches of variants of that graph.
 
-    `edge_weight` and `edge_attr` are passed on if `data` has them and `forward` names them. Added edges get
-    `edge_fill[name]`, by default the mean over the existing edges. Programs run the model on `device`, but
+    `call(model, data)` runs the model; by default `forward` gets the graph's attributes by name. Added edges get
+    `edge_fill[name]`, by default the commonest category or the mean. Programs run the model on `device`, but
     every tensor that goes in or comes out is on the CPU.
     """
 
@@ -51,37 +53,58 @@ class Predictor:
         data: Data,
         task: Task | None = None,
         *,
+        call: UserCall | None = None,
         edge_fill: Mapping[str, float | Tensor] | None = None,
         device: Device = "cpu",
     ) -> None:
         self.device = usable_device(device)
-        self.features = self._given_features = Features(data.x.detach().cpu())
-        self.graph = Graph.of(data)
-        check_classifier(model, data, self.graph)
+        check_classifier(model, data)
         model = private_copy(model)
-        self.model = model if self.graph.schema is None else FlatModel(model, self.graph.schema).eval()
-        self.edge_data = edge_data_of(self.model, data, edge_fill or {})
-        self.nodes = self.graph.classified
         with one_thread():
-            self.specimen, output = specimen_of(self._whole)
-            self._calibration = Calibration(self.specimen, output)
-            self.depth, self.dtype = self._calibration.depth, output.dtype
-            if self.depth == 0:
-                raise InputError("the model does no message passing, so no edge can explain its predictions")
+            self._adopt(Calibration(bind(model, data, Graph.of(data), call, edge_fill or {})))
             if self.device != CPU:
                 self._calibration.check_on(self.device)
-            gcn = self._calibration.tuned(self._whole)
-            if self.specimen is not self._whole:
-                output = first_output(self._whole) if gcn is None else finite(gcn.finish(gcn.clean.logits))
-            self.tuned, self.clean_output = gcn if self.device == CPU else None, output
-            self.task = (task or Task()).resolve(output[self.nodes], data.y)
+            self.task = (task or Task()).resolve(self.clean_output[self.nodes], data.y)
         fills = {name: values[-1] for name, values in self.edge_data.items()}
-        graph = Data(**{name: data[name] for name in _READ_FROM_DATA if name in data}).detach().cpu()
-        self._recipe: tuple = partial(Predictor, edge_fill=fills, device=device), (model, graph, self.task)
+        again = partial(Predictor, call=call, edge_fill=fills, device=device)
+        self._recipe: tuple = again, (model, _what_is_read(data, self.model, self.attributes), self.task)
+
+    def _adopt(self, calibration: Calibration) -> None:
+        whole, self._calibration = calibration.whole, calibration
+        self.model, self.graph, self.attributes = whole.model, whole.graph, whole.attributes
+        self.features = self._given_features = whole.features
+        self.nodes, self.depth, self.specimen = (
+            whole.graph.classified,
+            calibration.depth,
+            calibration.specimen,
+        )
+        self._whole, self.tuned = whole, calibration.gcn if self.device == CPU else None
+        self.clean_output = calibration.clean_output
+        self.dtype, self.rounding = self.clean_output.dtype, rounding(whole)
 
     def __reduce__(self) -> tuple:
         """Another process makes it anew, so that no cache has to travel or to enter a fingerprint."""
         return self._recipe
+
+    def held_to(self, reported: Variants) -> "Predictor":
+        """Itself, if its shortcuts give the plain model's outputs on a sample of these graphs and of their subgraphs.
+
+        Otherwise a predictor that takes a slower route, with which the results must be computed again.
+        """
+        with one_thread():
+            calibration = self._calibration.held_to(reported, self.plain_output)
+            if calibration is self._calibration:
+                return self
+            other = self._copy((Predictor.held_to, (self, reported)))
+            other._adopt(calibration)
+        vars(other).pop("batching", None)
+        return other
+
+    def _copy(self, recipe: tuple) -> "Predictor":
+        other = object.__new__(Predictor)
+        vars(other).update({name: value for name, value in vars(self).items() if name not in _DERIVED})
+        other._recipe = recipe
+        return other
 
     def varied(
         self,
@@ -95,11 +118,10 @@ class Predictor:
         `labels` stand in for its clean predictions, as the classes that explainers are fitted to. If it will
         serve only so many `batches`, it makes no pass over the graph where their neighbourhoods are less work.
         """
-        other = object.__new__(Predictor)
-        vars(other).update({name: value for name, value in vars(self).items() if name not in _DERIVED})
-        other._recipe, other.travels_once = (Predictor.varied, (self, model, noise, labels, batches)), False
+        other = self._copy((Predictor.varied, (self, model, noise, labels, batches)))
+        other.travels_once = False
         if model is not None:
-            other.model = model.eval().requires_grad_(False)
+            other.model = frozen(model)
         if noise is not None or batches is not None:
             other.features = Features(self.x, noise, batches=batches)
         if labels is not None:
@@ -110,6 +132,23 @@ class Predictor:
     def x(self) -> Tensor:
         return self.features.whole
 
+    @property
+    def edge_data(self) -> dict[str, Tensor]:
+        """What the model reads of each column of `edge_index`, with the fill for added arcs as a last row."""
+        return {key: each.values for key, each in self.attributes.items() if each.per_arc}
+
+    @property
+    def relaxes(self) -> bool:
+        """Whether programs are exact at weights of 0 and 1. If not, they may guide a search but give no result."""
+        return self._calibration.relaxes
+
+    @property
+    def has_categories(self) -> bool:
+        """Whether some features are integers, which cannot be averaged or take noise."""
+        constants = self.model.convention.constants if isinstance(self.model, CalledModel) else {}
+        examples = [value for (_, name), value in constants.items() if name == "x"]
+        return not all(x.is_floating_point() for x in examples or [self.features.stored])
+
     @cached_property
     def tuned(self) -> TunedGCN | None:
         return self._calibration.tuned(self._whole) if self.device == CPU else None
@@ -118,7 +157,7 @@ class Predictor:
     def clean_output(self) -> Tensor:
         with one_thread():
             if self.tuned is None:
-                return run(self._whole.plain, self.x, *self.edited())
+                return self._whole.output()
             return self.tuned.finish(self.tuned.clean.logits)
 
     @cached_property
@@ -127,7 +166,7 @@ class Predictor:
 
     @cached_property
     def _whole(self) -> GeneralModel:
-        return GeneralModel(self.model, self.features, self.graph, self.edge_data, None)
+        return GeneralModel(self.model, self.features, self.graph, self.attributes, None)
 
     @cached_property
     def _exact(self) -> GeneralModel:
@@ -139,16 +178,18 @@ class Predictor:
 
     @property
     def mean_features(self) -> Tensor:
-        """Without any noise, whose mean is 0."""
-        return self._given_features.mean
+        """Without any noise, whose mean is 0. For integer features, category 0."""
+        features = self._given_features
+        return torch.zeros_like(features.stored[0]) if self.has_categories else features.mean
 
     @cached_property
     def batching(self) -> Batching:
         if self.tuned is not None:
             return Batching(self.graph, self.depth, self.depth)
         # The general back end holds all that the scope's embeddings need, which is twice as deep.
-        hops = None if self._exact.reach is None else 2 * self.depth
-        return Batching(self.graph, self.depth, hops, batch_factor(self.device))
+        reach = self._exact.reach
+        hops = None if reach is None else max(2 * self.depth, reach.hops - 1)
+        return Batching(self._exact.cropped_graph, self.depth, hops, batch_factor(self.device))
 
     def scopes(self, variants: Variants, free: Ragged | None = None) -> Scopes:
         return Scopes.of(self.graph, variants, self.depth, free)
@@ -185,19 +226,30 @@ class Predictor:
         return self.compile(variants)().output
 
     def plain_output(self, variants: Variants) -> Tensor:
-        """The targets' outputs from the unmodified model on the really edited graphs."""
+        """The targets' outputs from the unmodified model on the really edited graphs, by no route of `output`."""
         output = self.clean_output[variants.targets]
         edited = np.flatnonzero(variants.flips.sizes)
         if len(edited):
             variants = variants.take(edited)
-            output[edited] = GeneralProgram(
-                self._exact, variants, *_with_defaults(variants, None, None)
-            ).plain()
+            general = replace(self._exact, reach=self._calibration.reach_of_recheck)
+            output[edited] = GeneralProgram(general, variants, *_with_defaults(variants, None, None)).plain()
         return output
 
     def edited(self, flips: np.ndarray = NO_FLIPS) -> tuple[Tensor, dict[str, Tensor]]:
         """The whole graph's `edge_index`, and the model's further arguments, after `flips`."""
         return self._whole.edited(flips)
+
+
+def _what_is_read(data: Data, model: nn.Module, attributes: Mapping[str, Attribute]) -> Data:
+    """The graph without what cannot change a result, such as its ground truth."""
+    names = {"x", "edge_index", "directed", "schema", "relation", "by_type"} | set(attributes)
+    if isinstance(model, CalledModel):
+        names |= {"y", *(name for _, name in model.convention.constants)}
+    return (
+        Data.from_dict({name: value for name, value in data.to_dict().items() if name in names})
+        .detach()
+        .cpu()
+    )
 
 
 def _with_defaults(variants: Variants, free: Ragged | None, probes: Ragged | None) -> tuple[Ragged, Ragged]:

@@ -8,6 +8,7 @@ from gxbench.core.explanation import Explanations
 from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
+from gxbench.explainers.common.differences import leave_one_out
 from gxbench.explainers.common.gradients import attribute
 
 
@@ -15,6 +16,8 @@ class Grad(RelaxableExplainer):
     """d score / d edge weight."""
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        if not predictor.relaxes:
+            return leave_one_out(predictor, scopes, labels)
         return attribute(predictor, scopes, labels, [(1.0, 1.0)])
 
     def relax(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> Relaxation:

@@ -2,9 +2,11 @@
 
 from torch import Tensor
 
+from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.private_model import layer_names
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.gradients import attribute
 
@@ -13,4 +15,9 @@ class GuidedBP(Explainer):
     """Grad, with only positive gradients let back through each ReLU. For a model without ReLUs it equals Grad."""
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        if not predictor.relaxes:
+            raise InputError(
+                f"guidedbp needs edge weights, which cannot describe this model of {layer_names(predictor.model)}; "
+                "grad and ig do without them"
+            )
         return attribute(predictor, scopes, labels, [(1.0, 1.0)], guided=True)

@@ -1,5 +1,6 @@
 """Integrated Gradients: Sundararajan et al., "Axiomatic Attribution for Deep Networks", ICML 2017."""
 
+import numpy as np
 from pydantic import Field
 from scipy.special import roots_sh_legendre
 from torch import Tensor
@@ -8,15 +9,37 @@ from gxbench.core.explanation import Explanations
 from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.explainers.common.differences import in_random_orders, incomplete
 from gxbench.explainers.common.gradients import attribute
 
 
 class IntegratedGradients(Explainer):
-    """The gradient integrated as all scope edges' weights go from 0 to 1, by Gauss-Legendre quadrature."""
+    """The gradient integrated as all scope edges' weights go from 0 to 1, by Gauss-Legendre quadrature.
+
+    Where the scores do not add up, as when the model has a threshold on a degree, they come from real removals.
+    """
 
     queries = 512
 
     steps: int = Field(default=50, ge=1, le=10_000)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        return attribute(predictor, scopes, labels, list(zip(*roots_sh_legendre(self.steps), strict=True)))
+        path = list(zip(*roots_sh_legendre(self.steps), strict=True))
+        if predictor.tuned is not None:
+            return attribute(predictor, scopes, labels, path)  # a plain GCN changes gently along the path
+        # Sharp attention makes all of its change at tiny weights, so a second try has most of its steps there.
+        graded = [
+            (t**4, 4 * t**3 * share) for t, share in zip(*roots_sh_legendre(2 * self.steps), strict=True)
+        ]
+        scores, rows, left = np.zeros(len(scopes.edges.values)), np.arange(len(scopes)), scopes
+        for steps in (path, graded) if predictor.relaxes else ():
+            found = attribute(predictor, left, labels[rows], steps)
+            scores[scopes.edges.positions(rows).values] = found.scores
+            rows = rows[incomplete(predictor, found, labels[rows], 1 / self.steps)]
+            if not len(rows):
+                break
+            left = predictor.scopes(scopes.variants.take(rows))
+        for row in rows[scopes.edges.sizes[rows] > 0].tolist():
+            place = slice(*scopes.edges.ptr[row : row + 2])
+            scores[place] = in_random_orders(predictor, scopes, labels, row, self.steps)
+        return Explanations(scopes, scores, signed=True)

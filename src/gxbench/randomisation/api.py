@@ -9,6 +9,7 @@ from torch import nn
 from torch_geometric.data import Data, HeteroData
 
 from gxbench.core.task import Task
+from gxbench.engine.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.executor import Executor
 from gxbench.randomisation.base import RandomisationTest
@@ -29,6 +30,7 @@ def sanity(
     *,
     predicted_class: int | None = None,
     task: Task | None = None,
+    call: UserCall | None = None,
     device: Device = "cpu",
     workers: int | None = None,
     cluster: Any = None,
@@ -38,7 +40,7 @@ def sanity(
 
     Args:
         test: "mprt", "smprt" or "emprt", or an `MPRT`, `SmoothMPRT` or `EnhancedMPRT` with other settings.
-        targets, predicted_class, task, device, workers, cluster, checkpoint: as for `audit`.
+        targets, predicted_class, task, call, device, workers, cluster, checkpoint: as for `audit`.
 
     Returns:
         `target`; `score`, the mean similarity to the trained model's explanation for MPRT and sMPRT (lower is
@@ -46,7 +48,7 @@ def sanity(
         columns. Leave lines whose status is not "ok" out of means: they hold the failing score.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
-    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device)
+    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device, call=call)
     return Randomised(inputs, method, targets, predicted_class, seed, executor).scores(test)
 
 
@@ -61,6 +63,7 @@ def sanity_curves(
     *,
     predicted_class: int | None = None,
     task: Task | None = None,
+    call: UserCall | None = None,
     device: Device = "cpu",
     workers: int | None = None,
     cluster: Any = None,
@@ -72,5 +75,5 @@ def sanity_curves(
     for MPRT and sMPRT, and the complexity for eMPRT.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
-    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device)
+    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device, call=call)
     return Randomised(inputs, method, targets, predicted_class, seed, executor).curves(test)

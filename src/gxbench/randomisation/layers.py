@@ -10,6 +10,7 @@ from torch_geometric.nn import HeteroConv, MessagePassing
 
 from gxbench.core.errors import InputError
 from gxbench.core.seeds import derive, seeded_globals
+from gxbench.engine.called_model import CalledModel
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.private_model import run
 
@@ -42,12 +43,14 @@ def find_layers(predictor: Predictor) -> list[Layer]:
         name for name, module in model.named_modules() if isinstance(module, MessagePassing | HeteroConv)
     ]
 
+    user_model, wrapper = (model.model, "model.") if isinstance(model, CalledModel) else (model, "")
+
     def owner(name: str) -> str:
         return next((block for block in blocks if not block or name.startswith(f"{block}.")), _parent(name))
 
     return [
         Layer(
-            layer or type(model).__name__,
+            f"{layer}.".removeprefix(wrapper)[:-1] or type(user_model).__name__,
             [name for name in trainable(model) if owner(name) == layer],
             [name for name, _ in model.named_buffers() if owner(name) == layer],
         )

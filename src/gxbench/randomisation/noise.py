@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gxbench.core.errors import InputError
 from gxbench.core.seeds import normal_rows
 from gxbench.engine.predictor import Predictor
 from gxbench.randomisation.layers import trainable, with_state
@@ -19,18 +18,17 @@ def perturbed(
 ) -> Predictor:
     """Features plus N(0, σ²) with σ = `level` x (max x - min x), or weights times N(1, `level`²).
 
+    Integer features cannot take noise, so there it goes on the weights.
     The labels stay those of `predictor`. `batches` is as for `Predictor.varied`.
     """
     labels = predictor.clean_labels
-    if noise == "weights":
+    if noise == "weights" or predictor.has_categories:
         generator = torch.Generator().manual_seed(seed)
         state = {
             name: values * (1 + level * torch.randn(values.shape, generator=generator, dtype=values.dtype))
             for name, values in trainable(predictor.model).items()
         }
         return predictor.varied(with_state(predictor.model, state), None, labels, batches)
-    if not predictor.x.is_floating_point():
-        raise InputError("noise on the inputs needs floating-point features; put it on the weights")
     sigma, width = level * float(predictor.features.spread), predictor.x.shape[1]
 
     def added(nodes: np.ndarray) -> Tensor:

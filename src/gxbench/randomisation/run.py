@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gxbench.core.errors import InputError, checked
+from gxbench.core.graph import Variants
 from gxbench.core.settings import Whole
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer
@@ -40,7 +41,8 @@ class Randomised:
     ) -> None:
         seed, self._ids = checked("seed", Whole, seed), inputs.ids
         self._rows = inputs.ids.select(targets, inputs.predictor, seed, predicted_class)
-        self._cascade = Cascade(inputs.predictor, [explainer], seed, executor)
+        predictor = inputs.predictor.held_to(Variants.clean(self._rows))
+        self._cascade = Cascade(predictor, [explainer], seed, executor)
 
     def scores(self, test: RandomisationTest) -> pd.DataFrame:
         return self._ids.name(score_table(test, self._cascade, self._rows))

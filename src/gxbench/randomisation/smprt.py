@@ -12,6 +12,7 @@ class SmoothMPRT(MPRT):
     """MPRT on the mean of `samples` explanations under Gaussian noise.
 
     On the inputs, σ = `noise_level` x (max x - min x). Weights are multiplied by N(1, `noise_level`²).
+    With integer features, the noise is always on the weights.
     """
 
     name = "smprt"

@@ -23,6 +23,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
         keywords["edge_fill"] = (
             f"{{{', '.join(f'{name!r}: torch.tensor({value})' for name, value in fill.items())}}}"
         )
+    if settings.get("call"):
+        keywords["call"] = "your_call"
     if settings.get("flip_rule"):
         keywords["allowed"] = "your_rule"
     if settings.get("device", "cpu") != "cpu":

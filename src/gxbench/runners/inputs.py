@@ -10,8 +10,10 @@ from gxbench.core.task import Task
 from gxbench.core.truth import Truth
 from gxbench.datasets.flattening import flatten
 from gxbench.datasets.validation import check_data
+from gxbench.engine.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.sparse import with_edge_index
 from gxbench.runners.targets import NodeIds, TypedIds
 
 
@@ -27,13 +29,15 @@ def open_inputs(
     task: Task | None = None,
     edge_fill: Mapping[str, float | Tensor] | None = None,
     device: Device = "cpu",
+    call: UserCall | None = None,
 ) -> Inputs:
+    data = with_edge_index(data)
     if isinstance(data, HeteroData):
         data = flatten(data)
         ids: NodeIds = TypedIds(data.schema)
     else:
         check_data(data)
         ids = NodeIds(data.get("node_ids"), len(data.x))
-    predictor = Predictor(model, data, task, edge_fill=edge_fill, device=device)
+    predictor = Predictor(model, data, task, call=call, edge_fill=edge_fill, device=device)
     explained = predictor.task.column(predictor.clean_labels).numpy() if predictor.task.multi_label else None
     return Inputs(predictor, ids, Truth.of(data, predictor.graph, explained))

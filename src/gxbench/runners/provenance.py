@@ -22,7 +22,7 @@ def hashes(predictor: Predictor) -> dict[str, str]:
     graph = {
         "x": predictor.x,
         "edge_index": torch.from_numpy(predictor.graph.edge_index),
-        **predictor.edge_data,
+        **{key: each.values for key, each in predictor.attributes.items()},
     }
     return {"graph": _digest(graph), "weights": _digest(predictor.model.state_dict())}
 
@@ -30,7 +30,7 @@ def hashes(predictor: Predictor) -> dict[str, str]:
 def _digest(tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256()
     for name, tensor in sorted(tensors.items()):
-        if isinstance(tensor, Tensor):
+        if isinstance(tensor, Tensor) and not torch.nn.parameter.is_lazy(tensor):
             digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-            digest.update(tensor.detach().contiguous().flatten().view(torch.uint8).numpy().data)
+            digest.update(tensor.detach().to_dense().contiguous().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

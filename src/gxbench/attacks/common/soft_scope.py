@@ -14,7 +14,8 @@ from gxbench.engine.predictor import Predictor
 
 def soft_membership(weights: Tensor, scopes: Scopes, predictor: Predictor) -> Tensor:
     """W[i, j] r[i] r[j] per scope edge, in float64, with the soft reach r = min(1, sum over l <= L of W^l[v, .])."""
-    return _Membership.apply(weights.double(), scopes, predictor.depth, predictor.graph.directed)
+    one_way = predictor.graph.directed and predictor.graph.flow == "forward"
+    return _Membership.apply(weights.double(), scopes, predictor.depth, one_way)
 
 
 class _Membership(torch.autograd.Function):

@@ -57,8 +57,6 @@ class Joined:
 class AttentionLayer(MessagePassing):
     """Sums `value` [E, heads, channels], weighted by `alpha` [E, heads], a softmax by destination."""
 
-    softmax_attention = True
-
     def __init__(self) -> None:
         super().__init__(aggr="add", node_dim=0)
 
