@@ -217,6 +217,8 @@ def test_pygs_gnnexplainer_is_audited_on_hetero_data_and_graphxai_is_refused():
     report = audit(model, data, explainer, "local", 2, "paper", targets=[0, 7])
     assert len(report.flips)
     assert report.targets.cosine.notna().all()
+    with pytest.raises(InputError, match="built-in pgexplainer"):
+        gxbench.explain(model, data, 7, pyg_explainer(model, explain.PGExplainer(1), kind="phenomenon"))
     with pytest.raises(InputError, match="HeteroData"):
         gxbench.explain(model, data, 7, GraphXAIExplainer(build=LikeGraphXAI))
 

@@ -95,6 +95,11 @@ class PyGExplainer(WholeGraphExplainer):
         return _Call(model, *inputs, self._classes(predictor, predictor.clean_labels[predictor.nodes]))
 
     def _trained(self, predictor: Predictor, seed: int) -> explain.Explainer:
+        if predictor.graph.schema:
+            raise InputError(
+                "PyG's PGExplainer is not trained, and on HeteroData it looks its target up in the wrong node "
+                "type; use the built-in pgexplainer"
+            )
         with seeded_globals(derive(seed, "pyg")), torch.enable_grad():
             model, x, edge_index, classes = self._call(predictor, NO_FLIPS, None)
             explainer = rebound(self.explainer, model)
