@@ -24,7 +24,7 @@ from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import RelaxedModel
 
 # Nodes and arcs per call of the model: enough to hide Python's overhead, few enough to stay in the cache.
-UNION_SIZE = 1 << 15
+UNION_SIZE, _SMALL_UNION = 1 << 15, 1 << 11
 NO_FLIPS = np.empty(0, np.int64)
 
 
@@ -53,6 +53,12 @@ class GeneralModel:
     @property
     def size(self) -> int:
         return self.graph.num_nodes + len(self.graph.source)
+
+    @property
+    def union_size(self) -> int:
+        """A model that works on the edges itself may make a dense matrix, so it gets no more than its own graph."""
+        usual = UNION_SIZE * batch_factor(self.device)
+        return min(usual, max(self.size, _SMALL_UNION)) if self.reach and self.reach.both_ways else usual
 
     @property
     def cropped_graph(self) -> Graph:
@@ -151,7 +157,7 @@ class GeneralProgram:
         cut = crop(general.cropped_graph, self._flips, self._free, probes, reach.hops, induced=reach.induced)
         probe_places, arc_ptr = probes.column + cut.nodes.ptr[probes.owner], cut.incoming.ptr[cut.nodes.ptr]
         sizes = (cut.nodes.sizes + np.diff(arc_ptr)).tolist()
-        for copies in runs_within(sizes, UNION_SIZE * batch_factor(general.device)):
+        for copies in runs_within(sizes, general.union_size):
             nodes, arcs, probed = (
                 slice(ptr[copies.start], ptr[copies.stop]) for ptr in (cut.nodes.ptr, arc_ptr, probes.ptr)
             )

@@ -6,8 +6,7 @@ from torch import Tensor
 
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
-from gxbench.engine.devices import batch_factor
-from gxbench.engine.general import UNION_SIZE, GeneralModel, GeneralProgram
+from gxbench.engine.general import GeneralModel, GeneralProgram
 from gxbench.engine.private_model import run
 
 _KEPT = -1
@@ -39,7 +38,7 @@ class GeneralOccluder:
         order = union.nodes.argsort()
         places = order[np.searchsorted(union.nodes, self.scopes.nodes[row], sorter=order)]
         samples, inverse = torch.from_numpy(choices.T).unique(dim=0, return_inverse=True)
-        at_once = UNION_SIZE * batch_factor(device) // (nodes + edge_index.shape[1])
+        at_once = self.general.union_size // (nodes + edge_index.shape[1])
         outputs = []
         for chosen in samples.split(1 if whole else max(1, at_once)):
             choice = torch.full((len(chosen), nodes), _KEPT, device=device)
