@@ -1,12 +1,13 @@
 """Models that compute things from the graph get the plain model's figures, whatever shortcut they defeat."""
 
+import itertools
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from plain_oracle import PlainOracle, awkward_graph, tidy_graph
 from torch import nn
@@ -94,7 +95,7 @@ def tree_with_hubs(nodes, seed, directed, loops):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     st.builds(Computing, *map(st.sampled_from, map(list, (FEATURES, EDGES, LAYERS))), st.integers(2, 14)),
     st.builds(tree_with_hubs, st.sampled_from([20, 80]), st.integers(0, 99), st.booleans(), st.booleans()),
@@ -103,6 +104,14 @@ def tree_with_hubs(nodes, seed, directed, loops):
 def test_no_reported_figure_differs_from_the_plain_models(model, data, attack):
     report = gxbench.audit(model, data, "grad", attack, 3, "paper", targets=3, sanity=None, workers=1)
     PlainOracle(model, data, report, usual).assert_figures()
+
+
+@pytest.mark.parametrize("feature", ["largest degree", "above the mean degree", "centred"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_graph_wide_figure_is_noticed_also_behind_a_threshold(feature, directed):
+    for nodes, edges in itertools.product((12, 20, 80, 300), ("same", "both ways")):
+        predictor = Predictor(Computing(feature, edges), tree_with_hubs(nodes, 0, directed, False))
+        assert predictor.compile_general(Variants.clean(predictor.nodes)).general.reach is None
 
 
 @pytest.mark.parametrize("edges", EDGES)

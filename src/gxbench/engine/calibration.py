@@ -22,7 +22,16 @@ from gxbench.engine.narrowing import narrowed
 from gxbench.engine.private_model import kept_activations, layer_names, run
 from gxbench.engine.specimen import LARGE_GRAPH
 from gxbench.engine.trace import trace
-from gxbench.engine.trials import Trial, agree, made_up, own_trials, reported_trials, rounding
+from gxbench.engine.trials import (
+    Trial,
+    agree,
+    extreme_trials,
+    made_up,
+    own_trials,
+    probes_on,
+    reported_trials,
+    rounding,
+)
 
 Finish = Callable[[Tensor], Tensor]
 FINISHES: list[Finish] = [
@@ -46,7 +55,7 @@ class Calibration:
     """The shortcuts that pass every trial. Each is tried when it is first asked for."""
 
     def __init__(self, bound: Bound) -> None:
-        path, probes = made_up(bound.specimen)
+        path, self._path = made_up(bound.specimen)
         with refusing_edits():
             self._trace = trace(path)
             if kept_activations(path.model):
@@ -57,7 +66,7 @@ class Calibration:
         )
         self._partial = bound.specimen is not bound.whole
         self._refuse_other_models(expected, finite(bound.output))
-        self._path_trial = Trial.of(path, NO_FLIPS, probes, expected)
+        self._path_trial = Trial.of(path, NO_FLIPS, probes_on(path.graph, self._path), expected)
         self._specimen_output, self._reported = bound.output, list[Trial]()
         self._finish, self._brief_trials = self._gcn_finish()
 
@@ -122,7 +131,9 @@ class Calibration:
         if self._finish is not None:
             return [self._path_trial, *self._brief_trials]
         with refusing_edits(), one_thread():
-            return [self._path_trial, *own_trials(self.whole, self.clean_output, self.depth), *self._reported]
+            extremes = extreme_trials(self._path_trial.general, self._path)
+            own = own_trials(self.whole, self.clean_output, self.depth)
+        return [self._path_trial, *extremes, *own, *self._reported]
 
     @cached_property
     def reach(self) -> Reach | None:

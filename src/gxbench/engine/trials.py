@@ -111,7 +111,7 @@ def reported_trials(
 
 
 def made_up(general: GeneralModel) -> tuple[GeneralModel, np.ndarray]:
-    """The model on a long path with a few chords over some of the user's nodes, and nodes to probe on it.
+    """The model on a long path with a few chords over some of the user's nodes, and the path's nodes in order.
 
     The user's own graph could hide how far the model reaches, for example if its components are small,
     until a flip joins two of them.
@@ -138,8 +138,29 @@ def made_up(general: GeneralModel) -> tuple[GeneralModel, np.ndarray]:
     other = Graph(
         edge_index, graph.num_nodes, directed=graph.directed, schema=schema, relation=graph.relation_of(keys)
     )
-    probes = np.intersect1d(path, graph.classified)[::2]
-    return replace(general, graph=other, attributes={**general.attributes, **attributes}), probes
+    return replace(general, graph=other, attributes={**general.attributes, **attributes}), path
+
+
+def probes_on(graph: Graph, path: np.ndarray) -> np.ndarray:
+    return np.intersect1d(path, graph.classified)[::2]
+
+
+def extreme_trials(general: GeneralModel, path: np.ndarray) -> list[Trial]:
+    """The made-up graph with a clique at its far end, and cut down to its first nodes.
+
+    A threshold hides small changes of a graph-wide figure such as the mean degree, and these make large ones.
+    """
+    graph, third = general.graph, -(-len(path) // 3)
+    u, v = (each.ravel() for each in np.meshgrid(path[-third:], path[-third:]))
+    clique = graph.possible_key(u, v, np.zeros(len(u)))
+    clique = np.unique(clique[(clique >= 0) & (u != v) & ~graph.has(clique)])
+    rest = np.unique(graph.column_key[~np.isin(graph.edge_index, path[:3]).all(0)])
+    return [
+        Trial.of(
+            general, flips, np.intersect1d(near, graph.classified)[:_FEWEST_PROBES], general.output(flips)
+        )
+        for flips, near in ((clique, path[:third]), (rest, path[:3]))
+    ]
 
 
 def _path(graph: Graph, random: np.random.Generator) -> np.ndarray:
