@@ -1,6 +1,7 @@
 """Edited graphs with the plain model's outputs on the whole of them, to which every shortcut is held."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from gxbench.core.crop import crop
 from gxbench.core.graph import Flow, Graph, Variants
 from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
+from gxbench.engine.admission import MISFITS
 from gxbench.engine.general import NO_FLIPS, GeneralModel
 from gxbench.engine.private_model import run
 
@@ -155,12 +157,13 @@ def extreme_trials(general: GeneralModel, path: np.ndarray) -> list[Trial]:
     clique = graph.possible_key(u, v, np.zeros(len(u)))
     clique = np.unique(clique[(clique >= 0) & (u != v) & ~graph.has(clique)])
     rest = np.unique(graph.column_key[~np.isin(graph.edge_index, path[:3]).all(0)])
-    return [
-        Trial.of(
-            general, flips, np.intersect1d(near, graph.classified)[:_FEWEST_PROBES], general.output(flips)
-        )
-        for flips, near in ((clique, path[:third]), (rest, path[:3]))
-    ]
+    trials = []
+    for flips, near in ((clique, path[:third]), (rest, path[:3])):
+        # No audit needs these graphs, so a model may refuse them.
+        with suppress(*MISFITS):
+            probes = np.intersect1d(near, graph.classified)[:_FEWEST_PROBES]
+            trials.append(Trial.of(general, flips, probes, general.output(flips)))
+    return trials
 
 
 def _path(graph: Graph, random: np.random.Generator) -> np.ndarray:
