@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -236,7 +237,7 @@ class Calibration:
 
     def _looks_like_a_gcn(self) -> bool:
         whole, found = self.whole, self._trace
-        layers = list(map(whole.model.get_submodule, found.layers))
+        layers: list[Any] = list(map(whole.model.get_submodule, found.layers))
         if not all(
             isinstance(layer, GCNConv)
             and all(

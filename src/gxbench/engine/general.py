@@ -16,7 +16,7 @@ from gxbench.core.errors import InputError
 from gxbench.core.graph import Graph, Variants
 from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.engine.attributes import Attribute
+from gxbench.engine.attributes import Attribute, Store
 from gxbench.engine.devices import CPU, batch_factor
 from gxbench.engine.features import Features
 from gxbench.engine.private_model import run, unfrozen, widened
@@ -84,13 +84,14 @@ class GeneralModel:
         self, nodes: np.ndarray, sources: np.ndarray, keys: np.ndarray, columns: np.ndarray
     ) -> dict[str, Tensor]:
         """What the model reads besides x and edge_index, for these nodes and arcs (with `sources` among the nodes)."""
-        arguments, of_type = {}, {}
+        arguments: dict[str, Tensor] = {}
+        of_type: dict[Store, tuple[np.ndarray, int]] = {}
         if schema := self.graph.schema:
             node_type = schema.type_of(nodes)
             edge_type = schema.edge_type_of(self.graph.relation_of(keys), nodes[sources])
             arguments = {"node_type": torch.from_numpy(node_type), "edge_type": torch.from_numpy(edge_type)}
-            for names, types in ((schema.node_types, node_type), (schema.edge_types, edge_type)):
-                of_type |= {name: (types, number) for number, name in enumerate(names)}
+            of_type |= {name: (node_type, number) for number, name in enumerate(schema.node_types)}
+            of_type |= {name: (edge_type, number) for number, name in enumerate(schema.edge_types)}
         for key, each in self.attributes.items():
             rows = columns if each.per_arc else nodes
             if each.store is not None:

@@ -35,8 +35,8 @@ class Trial:
     @classmethod
     def of(cls, general: GeneralModel, flips: np.ndarray, probes: np.ndarray, output: Tensor) -> "Trial":
         """One copy, from every node's `output` on it."""
-        rows = (Ragged(values, np.array([0, len(values)])) for values in (flips, probes))
-        return cls(general, *rows, output[probes])
+        one_copy, its_probes = (Ragged(values, np.array([0, len(values)])) for values in (flips, probes))
+        return cls(general, one_copy, its_probes, output[probes])
 
     @property
     def variants(self) -> Variants:

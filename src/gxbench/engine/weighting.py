@@ -64,7 +64,7 @@ class WeightedArcs(ArcTracker):
     def _reduced(self, name: str, function: Callable, args: tuple, kwargs: dict) -> Tensor | None:
         source = "source" if "source" in kwargs else "src"
         given = dict(zip(_ARGUMENTS, args, strict=False)) | kwargs
-        origin, values, index = self.origin(given.get("index")), given.get(source), given.get("index")
+        origin, values, index = self.origin(given["index"]), given[source], given["index"]
         if origin is None or not values.is_floating_point() or self.weights is None:
             return None
         self.reductions += 1
