@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -62,10 +63,10 @@ def show(*cells: object) -> None:
     )
 
 
-def explainers(graph: str, seed: int) -> None:
+def explainers(graph: str, seed: int, *names: str) -> None:
     """Faithfulness, and Robust Fidelity beside IG's. One that is under the mark when clean is not attacked."""
     reference = audited(graph, "ig", seed, budget=0).targets.robust_fidelity_clean
-    for name in ("refined", *PUBLISHED, "nearest", "low-degree"):
+    for name in names or ("refined", *PUBLISHED, "nearest", "low-degree"):
         report = audited(graph, name, seed, budget=0)
         if attacked := report.verdict.figures["clean"].high >= 0.5:
             report = audited(graph, name, seed)
@@ -86,12 +87,11 @@ def explainers(graph: str, seed: int) -> None:
         )
 
 
-def effort(graph: str, seed: int) -> None:
+def effort(graph: str, seed: int, name: str = "ig") -> None:
     """Robust faithfulness at the default queries and at four times as many, and the check of the first."""
-    for name in ("ig", "refined"):
-        reports = [audited(graph, name, seed, attack=WorstCase(queries=queries)) for queries in (None, 1024)]
-        checked = _checked(*system(graph, seed), reports[0]) if name == "ig" else ""
-        show(name, *(report.targets.faithfulness_attacked.mean() for report in reports), checked)
+    reports = [audited(graph, name, seed, attack=WorstCase(queries=queries)) for queries in (None, 1024)]
+    means = (report.targets.faithfulness_attacked.mean() for report in reports)
+    show(name, *means, _checked(*system(graph, seed), reports[0]))
 
 
 def _checked(model: nn.Module, data: Data, report: Any) -> str:
@@ -227,17 +227,20 @@ def _captum(model: nn.Module, data: Data, target: int, edges: pd.Index, orders: 
 
 
 def main() -> None:
-    parts = {
+    parts: dict[str, Callable] = {
         part.__name__: part for part in (explainers, effort, ceiling, impostors, verdicts, cost, shapley)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("graphs", nargs="+", metavar="GRAPH", help="what gxbench.load takes")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="EXPLAINER", help="for explainers and effort"
+    )
     arguments = parser.parse_args()
     for graph in arguments.graphs:
         print(f"{graph}: {parts[arguments.part].__doc__}")
-        parts[arguments.part](graph, arguments.seed)
+        parts[arguments.part](graph, arguments.seed, *arguments.only)
 
 
 if __name__ == "__main__":
