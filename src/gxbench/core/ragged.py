@@ -137,6 +137,8 @@ class Ragged:
 
     def toggled(self, other: "Ragged") -> "Ragged":
         """The values that are in one of two sorted rows but not in both."""
+        if not len(self.values):
+            return other
         return self.where(~other.holds(self)).union(other.where(~self.holds(other)))
 
     def find(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from gxbench.core.graph import Variants
-from gxbench.core.ragged import Ragged, offsets
+from gxbench.core.ragged import Ragged
 from gxbench.core.scope import Scopes
+from gxbench.core.seeds import uniform
 
-_SCOPE_EDGES_AT_ONCE = 1 << 16
+_SCOPE_EDGES_AT_ONCE, _RELAXED_AT_ONCE = 1 << 16, 1 << 14
 
 
 class GeneralSubgraphs:
@@ -21,34 +23,43 @@ class GeneralSubgraphs:
         self.predictor, self.scopes = predictor, scopes
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
-        variants, samples = self.scopes.variants, keep.shape[1]
-        ptr, removed, places = offsets(self.scopes.edges.sizes[owner]), [], []
-        rows: list[int] = []
-        known: dict[tuple[int, bytes], int] = {}
-        for group, row in enumerate(owner.tolist()):
-            edges = self.scopes.edges[row]
-            for sample in np.ascontiguousarray(~keep[ptr[group] : ptr[group + 1]].T):
-                places.append(known.setdefault((row, sample.tobytes()), len(known)))
-                if len(known) > len(rows):
-                    rows.append(row)
-                    removed.append(edges[sample])
-        distinct = variants.take(np.array(rows))
-        removals = Ragged(np.concatenate(removed), offsets([len(each) for each in removed]))
+        samples, edges = keep.shape[1], self.scopes.edges.take(owner)
+        # A sample is known by the sum of its edges' hashes. Unused lanes and small scopes repeat many.
+        hashes = (uniform(0, owner[edges.owner], edges.values) * 2**52).astype(np.int64)
+        sums = sparse.csr_array((hashes, np.arange(len(hashes)), edges.ptr), (len(owner), len(hashes))) @ keep
+        _, first, places = np.unique(sums + owner[:, None], return_index=True, return_inverse=True)
+        group, sample = np.divmod(first, samples)
+        rows, entries = owner[group], edges.positions(group)
+        removals = Ragged(edges.values[entries.values], entries.ptr).where(
+            ~keep[entries.values, sample[entries.owner]]
+        )
+        distinct = self.scopes.variants.take(rows)
         edited = Variants(distinct.targets, distinct.flips.toggled(removals))
         runs = self.predictor.batching.runs(
             edited.targets, self.scopes.edges.sizes[rows], _SCOPE_EDGES_AT_ONCE
         )
         output = torch.cat([self.predictor.output(edited.take(run)) for run in runs])
-        return output[places].view(len(owner), samples, -1).transpose(1, 2)
+        return output[places.ravel()].view(len(owner), samples, -1).transpose(1, 2)
 
     def gradients(
         self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
     ) -> np.ndarray:
-        program = self.predictor.compile(self.scopes.variants.take(owner), self.scopes.edges.take(owner))
+        predictor, scopes, samples = self.predictor, self.scopes, weights.shape[1]
+        # A call of the model costs milliseconds however small its graph, so a few scopes go in many times at once.
+        copies = np.tile(owner, samples)
+        fitting = predictor.batching.runs(
+            scopes.variants.targets[copies], scopes.edges.sizes[copies], _RELAXED_AT_ONCE
+        )
+        calls = -(-samples // max(1, fitting[0].stop // len(owner)))
+        times = -(-samples // calls)
+        copies = copies[: times * len(owner)]
+        program = predictor.compile(scopes.variants.take(copies), scopes.edges.take(copies))
         gradients = np.empty(weights.shape)
-        for sample in range(weights.shape[1]):
-            given = torch.tensor(weights[:, sample], dtype=self.predictor.dtype, requires_grad=True)
+        for start in range(0, samples, times):
+            columns = np.arange(start, start + times).clip(max=samples - 1)
+            given = torch.tensor(weights[:, columns].T.ravel(), dtype=predictor.dtype, requires_grad=True)
             with torch.enable_grad():
-                (gradient,) = torch.autograd.grad(readout(program(given).output[..., None]).sum(), given)
-            gradients[:, sample] = gradient.double().numpy()
+                output = program(given).output.view(times, len(owner), -1).permute(1, 2, 0)
+                (gradient,) = torch.autograd.grad(readout(output).sum(), given)
+            gradients[:, columns] = gradient.double().view(times, len(weights)).T.numpy()
         return gradients

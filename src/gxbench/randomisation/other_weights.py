@@ -17,7 +17,7 @@ from gxbench.runners.bench import Bench
 
 MOST_TARGETS = 32
 # Of the scores' spread. It keeps a faint trace of the model from passing for reading it.
-_LEAST_CHANGE = 0.1
+_LEAST_CHANGE = 0.2
 
 
 def with_other_weights(predictor: Predictor, seed: int) -> Predictor:

@@ -9,7 +9,7 @@ from gxbench.core.failures import describe_failures
 from gxbench.core.faithfulness import Faithfulness
 from gxbench.report.measures import usable
 
-_NEARLY_ALL, _MORE_THAN_A_FEW = 0.9, 0.05
+_MORE_THAN_A_FEW = 0.05
 _SHARED_REMOVAL = "removes edges as faithfulness does, which may favour it"
 _KIN_OF_THE_MEASURE = {
     "refined": "optimises the faithfulness that is measured here",
@@ -19,7 +19,7 @@ _KIN_OF_THE_MEASURE = {
 
 
 def ignores_the_weights(rows: pd.DataFrame) -> bool:
-    return bool(rows.ignores_weights.mean() >= _NEARLY_ALL)
+    return bool(rows.ignores_weights.mean() > 0.5)
 
 
 def beat_the_ceiling(rows: pd.DataFrame) -> int:
