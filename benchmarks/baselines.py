@@ -1,6 +1,7 @@
 """What stands in where no library has the feature. Each function returns seconds."""
 
 import zipfile
+from collections.abc import Callable
 
 import networkx as nx
 import numpy as np
@@ -14,8 +15,10 @@ from torch_geometric.utils import from_networkx
 
 from gxbench.core.graph import Variants
 from gxbench.core.scope import Scopes
+from gxbench.core.threat import THREATS
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.program import Occluder
+from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.subgraphx import SubgraphX
 from gxbench.runners.bench import Bench
@@ -51,6 +54,22 @@ def unbatched_attack(name: str, budget: int, every: int, case: Case) -> float:
     explainer, attack = PGExplainer().fit(predictor, 0), as_attack(name)
     return loop_seconds(
         lambda node: Bench(predictor, explainer, np.array([node]), 0).attack(attack, budget),
+        case.targets(every),
+    )
+
+
+def unbatched_faithfulness(case: Case) -> float:
+    return _unbatched_ig(lambda bench: bench.map(lambda batch, clean: {}, ""), case, 1)
+
+
+def unbatched_mislead(case: Case) -> float:
+    return _unbatched_ig(lambda bench: bench.attack(as_attack("search"), 3, THREATS["mislead"]), case, 16)
+
+
+def _unbatched_ig(work: Callable[[Bench], object], case: Case, every: int) -> float:
+    predictor, explainer = Predictor(case.model, case.data), IntegratedGradients()
+    return loop_seconds(
+        lambda node: work(Bench(predictor, explainer, np.array([node]), 0, measures_faithfulness=True)),
         case.targets(every),
     )
 

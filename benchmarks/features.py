@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import baselines
 import peers
+from captum.attr import FeatureAblation, ShapleyValueSampling
 from cases import MOTIFS, SEED, Case
-from timing import seconds
+from removal_peers import by_removal
+from timing import loop_seconds, seconds
 from torch_geometric.io import read_planetoid_data
 
 import gxbench
@@ -48,7 +50,9 @@ def _explainer(name: str, rival: Rival) -> Feature:
         name,
         lambda case: gxbench.explain_many(case.model, case.data, None, name, device=case.device),
         rival,
-        lambda case: _command("audit", case, name, 1, "--attack", "flip", "--sanity", "none"),
+        lambda case: _command(
+            "audit", case, name, 1, "--attack", "flip", "--threat", "paper", "--sanity", "none"
+        ),
         "fit@graph" if name == "pgexplainer" else f"transfer@{name}",
     )
 
@@ -63,17 +67,25 @@ def _attack(
             case.data,
             attack=name,
             budget=budget,
+            threat="paper",
             targets=targets,
             sanity=None,
             device=case.device,
         )
 
-    options = "--attack", name, "--budget", budget, "--sanity", "none"
+    options = "--attack", name, "--budget", budget, "--threat", "paper", "--sanity", "none"
     rival = rival or Rival(
         "a target at a time", partial(baselines.unbatched_attack, name, budget, every), False
     )
     return Feature(
         name, audit, rival, lambda case: _command("audit", case, "pgexplainer", every, *options), stage
+    )
+
+
+def _captum_by_removal(method: type) -> Rival:
+    return Rival(
+        "Captum",
+        lambda case: loop_seconds(partial(by_removal, method, case.model, case.data), case.targets()),
     )
 
 
@@ -132,6 +144,24 @@ FEATURES = [
         for name in ("gnnexplainer", "pgexplainer", "pgm", "random")
     ),
     _explainer("subgraphx", Rival("a graph at a time", baselines.unbatched_subgraphx, False)),
+    _explainer("occlusion", _captum_by_removal(FeatureAblation))._replace(stage=None),
+    _explainer("shapley", _captum_by_removal(ShapleyValueSampling))._replace(stage=None),
+    _explainer("refined", _captum_by_removal(ShapleyValueSampling)._replace(is_peer=False))._replace(
+        stage=None
+    ),
+    Feature(
+        "faithfulness",
+        lambda case: gxbench.faithfulness(case.model, case.data, "ig", device=case.device),
+        Rival("a target at a time", baselines.unbatched_faithfulness, False),
+    ),
+    Feature(
+        "mislead",
+        lambda case: gxbench.audit(
+            case.model, case.data, "ig", targets=case.targets(16), sanity=None, device=case.device
+        ),
+        Rival("a target at a time", baselines.unbatched_mislead, False),
+        lambda case: _command("audit", case, "ig", 16, "--sanity", "none"),
+    ),
     _attack("gxattack", "attack@graph", rival=Rival("PyG's PRBCD", peers.prbcd)),
     _attack("gxattack", None, rival=Rival("dense autograd", peers.dense_gxattack, large=False))._replace(
         command=None

@@ -1,5 +1,6 @@
 """One audit on graphs of growing size: a given GCN, PGExplainer, GXAttack, the controls and sMPRT."""
 
+from functools import partial
 from typing import NamedTuple
 
 from cases import random_graph
@@ -21,11 +22,12 @@ SIZES = [Size(10_000), Size(100_000), Size(1_000_000), Size(1_000_000, 100, hubs
 def audit_row(size: Size, device: str) -> dict[str, str]:
     small = random_graph(2000)
     model = Training(epochs=50).gcn(small, 0)
-    gxbench.audit(model, small, targets=2, sanity=None, device=device)  # loads the compiled kernels
+    audit = partial(gxbench.audit, model, attack="gxattack", budget=15, threat="paper", device=device)
+    audit(small, targets=2, sanity=None)  # loads the compiled kernels
     data = random_graph(size.nodes, hubs=size.hubs)
     # The hubs are the first nodes, so they are among the targets.
     targets = range(size.targets) if size.hubs else size.targets
-    wall, peak = seconds_and_memory(lambda: gxbench.audit(model, data, targets=targets, device=device))
+    wall, peak = seconds_and_memory(lambda: audit(data, targets=targets))
     return {
         "Nodes": f"{size.nodes:,}",
         "Edges": f"{data.num_edges // 2:,}",

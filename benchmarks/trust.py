@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from captum.attr import ShapleyValueSampling
+from removal_peers import by_removal
 from timing import seconds
-from torch import Tensor, nn
+from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.utils import k_hop_subgraph
 
@@ -184,7 +184,10 @@ def shapley(graph: str, seed: int) -> None:
     def theirs(orders: int) -> pd.Series:
         with seeded_globals(seed):
             return pd.concat(
-                {each: _captum(model, data, each, exact[each].index, orders) for each in targets}
+                {
+                    each: by_removal(ShapleyValueSampling, model, data, each, n_samples=orders)
+                    for each in targets
+                }
             )
 
     def error(found: pd.Series) -> float:
@@ -207,23 +210,6 @@ def shapley(graph: str, seed: int) -> None:
             mine,
             f"{peer / mine:.0f}×",
         )
-
-
-def _captum(model: nn.Module, data: Data, target: int, edges: pd.Index, orders: int) -> pd.Series:
-    """On a crop, with each order's graphs side by side in one call."""
-    nodes, arcs, (row,), _ = k_hop_subgraph(target, 3, data.edge_index, True, len(data.x))
-    place = torch.from_numpy(edges.get_indexer(pd.MultiIndex.from_arrays(nodes[arcs].sort(0).values.numpy())))
-    x = data.x[nodes]
-    label = model(x, arcs)[row].argmax()
-
-    def support(kept: Tensor) -> Tensor:
-        copy, arc = ((kept[:, place] > 0) | (place < 0)).nonzero().T
-        logits = model(x.repeat(len(kept), 1), arcs[:, arc] + len(x) * copy)[row :: len(x)]
-        return logits[:, label] - logits.index_fill(1, label, -torch.inf).logsumexp(1)
-
-    method = ShapleyValueSampling(support)
-    found = method.attribute(torch.ones(1, len(edges)), n_samples=orders, perturbations_per_eval=len(edges))
-    return pd.Series(found[0].numpy(), edges)
 
 
 def main() -> None:

@@ -81,7 +81,7 @@ class RelaxedModel:
                 f"edge masks cannot reach {type(layer).__name__}: it gets a sparse matrix or edges that were rebuilt; "
                 "pass it edge_index as it is"
             )
-        self._origin = None if origin is None else origin.amin(0)
+        self._origin = None if origin is None else torch.minimum(origin[0], origin[1])
 
     def _scale_messages(self, layer: MessagePassing, inputs: tuple, messages: Tensor) -> Tensor:
         if (arcs := self._arcs) is None:
