@@ -91,16 +91,16 @@ class Case:
 
     @cached_property
     def report(self) -> Any:
-        return gxbench.audit(self.model, self.data, "grad", "rewire", sanity=None)
+        return gxbench.audit(self.model, self.data, "grad", "rewire", 15, "paper", sanity=None)
 
     @cached_property
     def saved_audits(self) -> list[str]:
         def save(explainer: str) -> Path:
             return self._stored(
                 f"audit-{explainer}",
-                lambda path: gxbench.audit(self.model, self.data, explainer, "rewire", sanity=None).save(
-                    path
-                ),
+                lambda path: gxbench.audit(
+                    self.model, self.data, explainer, "rewire", 15, "paper", sanity=None
+                ).save(path),
             )
 
         return [str(save(explainer)) for explainer in ("grad", "random")]

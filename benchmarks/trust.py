@@ -141,9 +141,9 @@ def ceiling(graph: str, seed: int) -> None:
         show(f"{fewest} to {most}", len(span), reached.mean(), reached.min(), error.abs().mean())
 
 
-def impostors(graph: str, seed: int) -> None:
+def impostors(graph: str, seed: int, *names: str) -> None:
     """Their clean faithfulness, and their verdict under each threat model. It does not depend on the attack."""
-    for impostor in IMPOSTORS:
+    for impostor in [each for each in IMPOSTORS if getattr(each, "__name__", each) in names] or IMPOSTORS:
         reports = [
             audited(graph, impostor, seed, 40, attack="local", threat=threat)
             for threat in ("mislead", "paper", "strict")
@@ -221,7 +221,7 @@ def main() -> None:
     parser.add_argument("graphs", nargs="+", metavar="GRAPH", help="what gxbench.load takes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--only", nargs="+", default=[], metavar="EXPLAINER", help="for explainers and effort"
+        "--only", nargs="+", default=[], metavar="EXPLAINER", help="for explainers, effort and impostors"
     )
     arguments = parser.parse_args()
     for graph in arguments.graphs:

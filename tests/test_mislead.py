@@ -6,7 +6,7 @@ import pytest
 from impostors import IMPOSTORS
 from removal_oracle import Oracle, edited
 from test_attacks import breaches, pairs_of
-from zoo import audit, trained
+from zoo import audit, build, graph_of, trained
 
 import gxbench
 from gxbench.attacks.search import Search
@@ -56,6 +56,12 @@ def test_an_explainer_that_ignores_the_model_is_unfaithful(impostor):
     for threat in ("mislead", "strict"):
         report = audit(*trained("syn2"), impostor, "local", 1, threat, 14)
         assert report.verdict.label == "unfaithful" and "random weights" in report.verdict.reason
+
+
+def test_a_rule_that_ranks_nothing_on_a_regular_graph_is_unfaithful():
+    ring = graph_of([(node, (node + 1) % 20) for node in range(20)])
+    report = audit(build("gcn"), ring, "low-degree", "local", 1, "mislead")
+    assert (report.targets.status != "ok").all() and report.verdict.label == "unfaithful"
 
 
 def test_a_random_explainer_is_scored_with_a_seed_that_the_attack_never_saw():

@@ -114,7 +114,7 @@ def audit(
                 table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
                 break
     with failures.open(altered_model=True) as log:
-        table["ignores_weights"] = ignores_weights(bench, unfitted, (table.status == "ok").to_numpy())
+        table["ignores_weights"] = ignores_weights(bench, unfitted, table.status.to_numpy())
         checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)
     # Both checks would take a failure for a change of the explanation.
     table.loc[

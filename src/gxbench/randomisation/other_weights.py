@@ -15,7 +15,7 @@ from gxbench.explainers.common.base import Explainer
 from gxbench.randomisation.layers import trainable
 from gxbench.runners.bench import Bench
 
-MOST_TARGETS = 32
+_FEW_TARGETS, MOST_TARGETS = 10, 32
 # Of the scores' spread. It keeps a faint trace of the model from passing for reading it.
 _LEAST_CHANGE = 0.2
 
@@ -38,9 +38,13 @@ def same_scores(first: Explanations, second: Explanations) -> np.ndarray:
     return edges.sum((scores - second.scores) ** 2) <= _LEAST_CHANGE**2 * spread
 
 
-def ignores_weights(bench: Bench, unfitted: Explainer, usable: np.ndarray) -> np.ndarray:
-    """For a seeded sample of the `usable` targets, 1 if other weights give the same scores and 0 if not; else NaN."""
-    asked = np.flatnonzero(usable)
+def ignores_weights(bench: Bench, unfitted: Explainer, status: np.ndarray) -> np.ndarray:
+    """For a seeded sample of the usable targets, 1 if other weights give the same scores and 0 if not; else NaN.
+
+    Where those are few, constant explanations join them: a rule on degrees ranks nothing on a regular graph.
+    """
+    usable = status == "ok"
+    asked = np.flatnonzero(usable | ((status == "constant explanation") & (usable.sum() < _FEW_TARGETS)))
     asked = asked[uniform(derive(bench.seed, "other weights"), bench.targets[asked]).argsort()[:MOST_TARGETS]]
     chosen, other = np.isin(np.arange(len(usable)), asked), with_other_weights(bench.predictor, bench.seed)
     fitted = unfitted.fit(other, bench.seed)

@@ -46,7 +46,8 @@ def judge(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
     if given := settings.get("recorded_verdict"):
         return Verdict(given["label"], given["reason"], tuple(given["notes"]), figures)
     label, reason = (
-        _too_few(targets)
+        _ignoring(targets)
+        or _too_few(targets)
         or _unfaithful(rows, figures["clean"], settings["pass_mark"])
         or _unreproducible(figures["reseeding"])
         or (_misled if settings["aim"] == "faithfulness" else _changed)(rows, figures, settings)
@@ -57,6 +58,16 @@ def judge(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
     return Verdict(label, reason, tuple(qualifications(label, targets, settings)), figures)
 
 
+def _ignoring(targets: pd.DataFrame) -> Decision | None:
+    tried = max(len(usable(targets)), targets.ignores_weights.count())
+    if tried < MIN_TARGETS or not ignores_the_weights(targets):
+        return None
+    return "unfaithful", (
+        "The explainer gives the same scores for a model with random weights, so they do not describe "
+        "this model. An explainer must read the model that it is handed."
+    )
+
+
 def _too_few(targets: pd.DataFrame) -> Decision | None:
     if (count := len(usable(targets))) >= MIN_TARGETS:
         return None
@@ -64,11 +75,6 @@ def _too_few(targets: pd.DataFrame) -> Decision | None:
 
 
 def _unfaithful(rows: pd.DataFrame, clean: Estimate, mark: float) -> Decision | None:
-    if ignores_the_weights(rows):
-        return "unfaithful", (
-            "The explainer gives the same scores for a model with random weights, so they do not describe "
-            "this model. An explainer must read the model that it is handed."
-        )
     if clean.high < mark:
         return "unfaithful", (
             f"Before any edit, its first edges do not carry the prediction: faithfulness is {clean.mean:.2f}, "
