@@ -143,3 +143,22 @@ def test_threads_and_a_resumed_run_report_the_same_failures(tmp_path, capsys):
     assert alone["counts"]["failures"] == 1
     assert alone == threads == resumed
     assert "afresh" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "test", ["mprt", "emprt", gxbench.SmoothMPRT(samples=2)], ids=["mprt", "emprt", "smprt"]
+)
+@pytest.mark.parametrize("only_if_altered", [False, True])
+def test_sanity_leaves_out_a_target_that_fails_under_any_model(test, only_if_altered):
+    model = build("gcn")
+
+    def explainer(given, *arguments):
+        same = torch.equal(given.convs[1].lin.weight, model.convs[1].lin.weight)
+        return (gradient if same and only_if_altered else not_at_7)(given, *arguments)
+
+    with pytest.warns(UserWarning, match="target 7"):
+        rows = gxbench.sanity(model, DATA, explainer, test, TARGETS)
+    assert rows.target[rows.status == "explainer failed"].tolist() == [7]
+    assert rows.target[rows.score.isna()].tolist() == [7]
+    with pytest.raises(gxbench.InputError, match="every target"):
+        gxbench.sanity(model, DATA, lambda *_: 1 / 0, test, TARGETS)

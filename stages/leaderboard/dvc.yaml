@@ -140,6 +140,7 @@ stages:
         - src/gxbench/randomisation/smprt.py
         - src/gxbench/randomisation/vectors.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/failure_log.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/fidelity.py
         - src/gxbench/runners/inputs.py
@@ -238,6 +239,7 @@ stages:
         - src/gxbench/randomisation/smprt.py
         - src/gxbench/randomisation/vectors.py
         - src/gxbench/runners/bench.py
+        - src/gxbench/runners/failure_log.py
         - src/gxbench/runners/faithfulness_rows.py
         - src/gxbench/runners/fidelity.py
         - src/gxbench/runners/inputs.py

@@ -1,9 +1,12 @@
 """A randomisation test by its name, and its results as tables."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from gxbench.core.errors import InputError, checked
+from gxbench.core.failures import FAILED
 from gxbench.core.graph import Variants
 from gxbench.core.settings import Whole
 from gxbench.execution.executor import Executor
@@ -13,6 +16,7 @@ from gxbench.randomisation.cascade import Cascade
 from gxbench.randomisation.emprt import EnhancedMPRT
 from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.smprt import SmoothMPRT
+from gxbench.runners.failure_log import FailureLog
 from gxbench.runners.inputs import Inputs
 from gxbench.runners.targets import Targets
 
@@ -43,12 +47,21 @@ class Randomised:
         self._rows = inputs.ids.select(targets, inputs.predictor, seed, predicted_class)
         predictor = inputs.predictor.held_to(Variants.clean(self._rows))
         self._cascade = Cascade(predictor, [explainer], seed, executor)
+        self._failures = FailureLog(explainer.name, inputs.predictor.graph, inputs.ids, self._rows)
 
     def scores(self, test: RandomisationTest) -> pd.DataFrame:
-        return self._ids.name(score_table(test, self._cascade, self._rows))
+        return self._table(score_table, test, "score")
 
     def curves(self, test: RandomisationTest) -> pd.DataFrame:
-        return self._ids.name(curve_table(test, self._cascade, self._rows))
+        return self._table(curve_table, test, "value")
+
+    def _table(self, tabulate: Callable, test: RandomisationTest, figure: str) -> pd.DataFrame:
+        with self._failures.open():
+            table = tabulate(test, self._cascade, self._rows)
+        self._failures.warn()
+        # On a randomised model, a failure would pass for a change of the explanation.
+        table.loc[table.target.isin(self._failures.failed_targets), ["status", figure]] = FAILED, np.nan
+        return self._ids.name(table)
 
 
 def score_table(test: RandomisationTest, cascade: Cascade, rows: np.ndarray) -> pd.DataFrame:

@@ -37,6 +37,10 @@ class FailureLog:
         for each in log:
             self._first.setdefault((each.target, each.flips), (each, altered_model))
 
+    @property
+    def failed_targets(self) -> set[int]:
+        return {target for target, _ in self._first}
+
     def summary(self) -> dict[str, Any] | None:
         if not self._first:
             return None
@@ -45,7 +49,7 @@ class FailureLog:
         flips = self.ids.name(flip_rows(self.graph, target, Ragged(keys, np.array([0, len(keys)]))))
         return {
             "count": len(self._first),
-            "targets": len({target for target, _ in self._first}),
+            "targets": len(self.failed_targets),
             "first": {
                 "target": self.ids.names(target).tolist()[0],
                 "flips": flips.drop(columns="target").to_dict("records"),
