@@ -58,8 +58,9 @@ class PlainOracle:
 
     def _arcs(self, flip):
         if isinstance(self.data, HeteroData):
-            assert self.directed
-            return {((flip.u_type, flip.relation, flip.v_type), (flip.u, flip.v))}
+            mirrors = [kind for kind in self.data.edge_types if kind[::2] == (flip.v_type, flip.u_type)]
+            back = set() if self.directed else {(kind, (flip.v, flip.u)) for kind in mirrors}
+            return {((flip.u_type, flip.relation, flip.v_type), (flip.u, flip.v)), *back}
         return {(None, (flip.u, flip.v)), (None, (flip.u, flip.v) if self.directed else (flip.v, flip.u))}
 
     def label(self, target):
