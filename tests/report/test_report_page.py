@@ -20,7 +20,7 @@ const sortBy = (label) => all("#targets th button").find((each) => each.textCont
 const paths = (selector) => all(selector).map((path) => path.textContent);
 const places = (panel) => all(`${panel} circle`).map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value]);
 const seen = { title: document.title, scripts: document.scripts.length, worstFirst: firstCells() };
-sortBy("Attacked"); seen.bestFirst = firstCells();
+sortBy("Cosine after the attack"); seen.bestFirst = firstCells();
 sortBy("Target"); seen.byName = firstCells().slice(-2);
 byId("filter").value = "<script"; byId("filter").oninput(); seen.found = firstCells();
 all("#targets tbody tr")[0].click();
