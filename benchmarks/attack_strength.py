@@ -37,7 +37,7 @@ def bench_of(name: str, explainer: str, seed: int, count: int | None = None) -> 
     method = (
         PGExplainer(layer=-2, fit_nodes=256)
         if motifs and explainer == "pgexplainer"
-        else as_explainer(explainer)
+        else as_explainer(explainer).model_copy(update={"rank_by": "magnitude"})
     )
     return Bench(predictor, method.fit(predictor, seed), targets, seed, truth), model
 

@@ -85,7 +85,7 @@ def test_the_search_finds_the_exact_levels(name, monkeypatch):
 def test_random_scores_average_zero_and_no_explainer_beats_the_ceiling():
     model, data = trained("syn3")
     draws = [
-        gxbench.faithfulness(model, data, "random", seed=seed).query("status == 'ok'") for seed in range(4)
+        gxbench.faithfulness(model, data, "random", seed=seed).query("status == 'ok'") for seed in range(12)
     ]
     rows, values = draws[0], pd.concat(draws)
     low, high = ttest_1samp(
