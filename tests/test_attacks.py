@@ -198,8 +198,13 @@ def test_search_needs_every_flip_that_it_reports_and_keeps_to_its_queries():
     outcome = bench.attack(Search(queries=64), 4)
     flips = flips_from_rows(bench.predictor.graph, bench.targets, outcome.flips)
     for drop in range(flips.sizes.max()):
-        fewer = bench.replay(flips.where(flips.column != drop)).targets
-        needed = (fewer.cosine > outcome.targets.cosine) | (fewer.delta_label == 1)
+        rest = flips.where(flips.column != drop)
+        fewer, scopes = bench.replay(rest).targets, bench.predictor.scopes(Variants(bench.targets, rest))
+        needed = (
+            (fewer.cosine > outcome.targets.cosine)
+            | (fewer.delta_label == 1)
+            | (scopes.edges.sizes < fewer.k)
+        )
         assert needed[flips.sizes > drop].all()
 
 

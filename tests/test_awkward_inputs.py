@@ -202,7 +202,7 @@ def test_one_seed_gives_one_explanation_and_two_checkpoints_give_two(explainer):
         gxbench.explain_many(each, data, range(8), explainer, seed=5) for each in (model, model, other)
     )
     pd.testing.assert_frame_equal(first, again, check_exact=True)
-    assert first.equals(second) == (explainer in ("random", "fixed-hash"))
+    assert first.equals(second) == (explainer in ("random", "fixed-hash", "nearest", "low-degree"))
 
 
 @pytest.mark.parametrize(

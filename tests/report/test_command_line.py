@@ -175,7 +175,7 @@ def test_comparing_explainers_equals_comparing_their_saved_audits():
     run("compare kept/grad kept/random --out saved")
     table = Path("direct/comparison.md").read_text("utf-8")
     assert table == Path("saved/comparison.md").read_text("utf-8")
-    assert "unreproducible" in next(line for line in table.splitlines() if line.startswith("| random"))
+    assert "unfaithful" in next(line for line in table.splitlines() if line.startswith("| random"))
     assert "--budget applies to a graph" in refusal("compare kept/grad kept/random --budget 1")
     assert "graph is not a saved audit" in refusal("compare kept/grad graph")
     assert "kept holds 'grad'" in refusal("compare kept/grad kept/random --out kept")
