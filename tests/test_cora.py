@@ -26,7 +26,9 @@ def test_reports_equal_a_fresh_copy_of_the_plain_model_on_the_edited_graph(refer
     data = gxbench.load(reference_data / "cora")
     model, explainer = build(name, data.num_features, classes=7), PGExplainer(epochs=1, fit_nodes=4)
     own_call = model(data.x, data.edge_index).softmax(1).detach()
-    report = audit(model, data, explainer, GXAttack(steps=2, samples=4), targets=[0, 1000])
+    # A graph-wide norm makes each of the subsets behind faithfulness a pass over all of Cora.
+    budget, targets = (2, [0]) if name == "gcn-layernorm" else (15, [0, 1000])
+    report = audit(model, data, explainer, GXAttack(steps=2, samples=4), budget, targets=targets)
     assert len(report.flips)
     for row in report.targets.itertuples():
         flips = report.flips[report.flips.target == row.target][["u", "v"]]
