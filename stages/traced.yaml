@@ -1,20 +1,20 @@
 code:
-  fixed-hash: 2e033b4b5b9d7a11
-  gnnexplainer: 62b9a0a7719f0fa7
-  grad: 856f11f1322116e8
-  gradcam: 3867c3d6d4f50ce9
-  guidedbp: dc3a8ca57bfa08eb
-  ig: 4561e60fb0f35961
-  low-degree: f35faa62f7ae781e
-  nearest: 002754367fff6007
-  occlusion: 1a47fc0bdc8a9e1a
-  pgexplainer: b845f32e34f6cab9
-  pgm: a46f343264444b7e
-  random: 97123715f7bc8bda
-  refined: bf649199c94075cf
-  shapley: 94a18abadca8119c
-  smoothed: 54bd2e87fe9b5c9f
-  subgraphx: 9e8572c7233b49cf
+  fixed-hash: 2776e429f578b98f
+  gnnexplainer: 650b5803d2da1988
+  grad: c1f1891b69044c0c
+  gradcam: 2047b69575b03708
+  guidedbp: a13ba39808c8bb14
+  ig: 3bed7f6cf4deaaf2
+  low-degree: 26bc2de4a54f55fd
+  nearest: 2b823a65cb9908af
+  occlusion: 8f2d5a58434261ab
+  pgexplainer: 4d9477cd93ea2570
+  pgm: c30aa81bae7fa5df
+  random: a099e6a42908473b
+  refined: d1758cdc69593fea
+  shapley: 3cd51426ebf6076a
+  smoothed: f281caa25f1d451c
+  subgraphx: a0910e0ab771b653
 versions:
   aiohappyeyeballs: 2.7.1
   aiohttp: 3.14.5
