@@ -14,7 +14,7 @@ from gxbench.core.errors import InputError
 from gxbench.core.seeds import seeded_globals
 from gxbench.heterogeneous.generator.generate import synhin
 from gxbench.heterogeneous.models.hgt import HGTLayer
-from gxbench.heterogeneous.models.network import Joined, Schema
+from gxbench.heterogeneous.models.network import AttentionLayer, Joined, Schema
 from gxbench.heterogeneous.models.trees import Forest, boost
 from gxbench.heterogeneous.scores import evaluate, f1_scores, fidelity
 from gxbench.heterogeneous.training import BASELINE, GRAPH_MODELS, Training
@@ -120,7 +120,7 @@ def test_reweighting_the_softmax_equals_removing_edges(model, data):
         return messages * (weights / share)[..., None]
 
     for layer in model.modules():
-        if getattr(layer, "softmax_attention", False):
+        if isinstance(layer, AttentionLayer):
             layer.register_message_forward_hook(reweight)
     torch.testing.assert_close(model(data.x_dict, data.edge_index_dict), expected)
 
