@@ -1,6 +1,5 @@
 """A check of any explainer against the contract in docs/extending.md."""
 
-import copy
 import random
 from collections.abc import Iterator
 
@@ -12,14 +11,13 @@ from torch_geometric.data import Data
 from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
 from gxbench.core.graph import Variants
-from gxbench.core.seeds import seeded_globals
 from gxbench.datasets.loading import load
 from gxbench.engine.call import UserCall
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.private_model import widened
 from gxbench.explainers.common.base import Explainer
 from gxbench.models.classifier import Training
-from gxbench.randomisation.layers import trainable
+from gxbench.randomisation.other_weights import with_other_weights
 from gxbench.runners.inputs import open_inputs
 from gxbench.runners.methods import AnyExplainer, as_explainer
 
@@ -79,11 +77,7 @@ def _breaches(method: Explainer, predictor: Predictor) -> Iterator[str]:
     edited = explain(Variants(targets, cut))
     if len(edited.scores) != len(edited.edges.values) or edited.edges.holds(cut).any():
         yield "on an edited graph it scores the clean graph's edges"
-    other = copy.deepcopy(predictor.model)
-    with seeded_globals(0), torch.no_grad():
-        for parameter in trainable(other).values():
-            parameter.copy_(torch.randn_like(parameter) * parameter.abs().mean())
-    if _same(explain(clean, on=predictor.varied(other)).scores, first.scores):
+    if _same(explain(clean, on=with_other_weights(predictor, 0)).scores, first.scores):
         yield "it gives the same scores for a model with other weights"
 
 
