@@ -6,53 +6,48 @@ stages:
     deps:
       - stages/common/trace.py
       - requirements.txt
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/registry.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
+      - src/gxbench/core
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
       - src/gxbench/metrics/heads.py
       - src/gxbench/metrics/refinement.py
       - src/gxbench/metrics/set_search.py
       - src/gxbench/metrics/set_weights.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/registry.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
       - stages/common/imports.py
     outs:
       - stages/traced.yaml: {cache: false}
@@ -63,11 +58,11 @@ stages:
       cmd: sh stages/python stages/paper/generate.py ${key}
       deps:
         - stages/paper/generate.py
-        - src/gxbench/core/settings.py
         - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
+        - src/gxbench/support/settings.py
         - stages/common/artefacts.py
         - stages/common/params.py
       params:
@@ -90,15 +85,17 @@ stages:
       deps:
         - stages/paper/train.py
         - data/graphs/${key}.npz
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
         - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/models
+        - src/gxbench/graph/schema.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/stored.py
@@ -127,45 +124,29 @@ stages:
         - stages/paper/fit.py
         - data/graphs/${key}.npz
         - data/models/${key}.npz
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
+        - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/admission.py
-        - src/gxbench/engine/attributes.py
         - src/gxbench/engine/batching.py
-        - src/gxbench/engine/binding.py
         - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/call.py
-        - src/gxbench/engine/called_model.py
+        - src/gxbench/engine/calling/admission.py
+        - src/gxbench/engine/calling/attributes.py
+        - src/gxbench/engine/calling/binding.py
+        - src/gxbench/engine/calling/call.py
+        - src/gxbench/engine/calling/called_model.py
+        - src/gxbench/engine/calling/flat_model.py
+        - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
         - src/gxbench/engine/features.py
-        - src/gxbench/engine/flat_model.py
-        - src/gxbench/engine/gcn.py
-        - src/gxbench/engine/gcn_kernels.py
-        - src/gxbench/engine/gcn_occluder.py
-        - src/gxbench/engine/gcn_subgraph_kernels.py
-        - src/gxbench/engine/gcn_subgraphs.py
+        - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
-        - src/gxbench/engine/narrowing.py
         - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/private_model.py
         - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
         - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/simd.py
-        - src/gxbench/engine/specimen.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
         - src/gxbench/engine/trials.py
@@ -175,7 +156,20 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/models
+        - src/gxbench/graph/crop.py
+        - src/gxbench/graph/graph.py
+        - src/gxbench/graph/schema.py
+        - src/gxbench/graph/scope.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/stored.py
@@ -215,50 +209,32 @@ stages:
         - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/local.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/admission.py
-        - src/gxbench/engine/attributes.py
         - src/gxbench/engine/batching.py
-        - src/gxbench/engine/binding.py
         - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/call.py
-        - src/gxbench/engine/called_model.py
+        - src/gxbench/engine/calling/admission.py
+        - src/gxbench/engine/calling/attributes.py
+        - src/gxbench/engine/calling/binding.py
+        - src/gxbench/engine/calling/call.py
+        - src/gxbench/engine/calling/called_model.py
+        - src/gxbench/engine/calling/flat_model.py
+        - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
         - src/gxbench/engine/features.py
-        - src/gxbench/engine/flat_model.py
-        - src/gxbench/engine/gcn.py
-        - src/gxbench/engine/gcn_kernels.py
-        - src/gxbench/engine/gcn_occluder.py
-        - src/gxbench/engine/gcn_subgraph_kernels.py
-        - src/gxbench/engine/gcn_subgraphs.py
+        - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
-        - src/gxbench/engine/narrowing.py
         - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/private_model.py
         - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
         - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/simd.py
-        - src/gxbench/engine/specimen.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
         - src/gxbench/engine/trials.py
@@ -268,11 +244,19 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/graph
         - src/gxbench/metrics
-        - src/gxbench/models
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/rows.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -313,50 +297,32 @@ stages:
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/rewire.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/admission.py
-        - src/gxbench/engine/attributes.py
         - src/gxbench/engine/batching.py
-        - src/gxbench/engine/binding.py
         - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/call.py
-        - src/gxbench/engine/called_model.py
+        - src/gxbench/engine/calling/admission.py
+        - src/gxbench/engine/calling/attributes.py
+        - src/gxbench/engine/calling/binding.py
+        - src/gxbench/engine/calling/call.py
+        - src/gxbench/engine/calling/called_model.py
+        - src/gxbench/engine/calling/flat_model.py
+        - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
         - src/gxbench/engine/features.py
-        - src/gxbench/engine/flat_model.py
-        - src/gxbench/engine/gcn.py
-        - src/gxbench/engine/gcn_kernels.py
-        - src/gxbench/engine/gcn_occluder.py
-        - src/gxbench/engine/gcn_subgraph_kernels.py
-        - src/gxbench/engine/gcn_subgraphs.py
+        - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
-        - src/gxbench/engine/narrowing.py
         - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/private_model.py
         - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
         - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/simd.py
-        - src/gxbench/engine/specimen.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
         - src/gxbench/engine/trials.py
@@ -366,11 +332,19 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/graph
         - src/gxbench/metrics
-        - src/gxbench/models
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/rows.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -445,62 +419,52 @@ stages:
         - data/baselines
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/registry.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/admission.py
-        - src/gxbench/engine/attributes.py
         - src/gxbench/engine/batching.py
-        - src/gxbench/engine/binding.py
         - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/call.py
-        - src/gxbench/engine/called_model.py
+        - src/gxbench/engine/calling/admission.py
+        - src/gxbench/engine/calling/attributes.py
+        - src/gxbench/engine/calling/binding.py
+        - src/gxbench/engine/calling/call.py
+        - src/gxbench/engine/calling/called_model.py
+        - src/gxbench/engine/calling/flat_model.py
+        - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
         - src/gxbench/engine/features.py
-        - src/gxbench/engine/flat_model.py
-        - src/gxbench/engine/gcn.py
-        - src/gxbench/engine/gcn_kernels.py
-        - src/gxbench/engine/gcn_occluder.py
-        - src/gxbench/engine/gcn_subgraph_kernels.py
-        - src/gxbench/engine/gcn_subgraphs.py
+        - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
-        - src/gxbench/engine/narrowing.py
         - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/private_model.py
         - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
         - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/simd.py
-        - src/gxbench/engine/specimen.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/graph
         - src/gxbench/metrics
-        - src/gxbench/models
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/rows.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/registry.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -542,50 +506,32 @@ stages:
       - src/gxbench/attacks/common/selection.py
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
-      - src/gxbench/core/baseline.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/faithfulness.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
-      - src/gxbench/core/truth.py
+      - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/faithfulness_rows.py
+      - src/gxbench/auditing/rows.py
+      - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
@@ -595,11 +541,19 @@ stages:
       - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/graph
       - src/gxbench/metrics
-      - src/gxbench/models
-      - src/gxbench/runners/bench.py
-      - src/gxbench/runners/faithfulness_rows.py
-      - src/gxbench/runners/rows.py
+      - src/gxbench/models/classifier.py
+      - src/gxbench/models/sparse_gcn.py
+      - src/gxbench/models/weights.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
+      - src/gxbench/threats
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/paper/benches.py
@@ -644,50 +598,32 @@ stages:
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/rewire.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/admission.py
-        - src/gxbench/engine/attributes.py
         - src/gxbench/engine/batching.py
-        - src/gxbench/engine/binding.py
         - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/call.py
-        - src/gxbench/engine/called_model.py
+        - src/gxbench/engine/calling/admission.py
+        - src/gxbench/engine/calling/attributes.py
+        - src/gxbench/engine/calling/binding.py
+        - src/gxbench/engine/calling/call.py
+        - src/gxbench/engine/calling/called_model.py
+        - src/gxbench/engine/calling/flat_model.py
+        - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
         - src/gxbench/engine/features.py
-        - src/gxbench/engine/flat_model.py
-        - src/gxbench/engine/gcn.py
-        - src/gxbench/engine/gcn_kernels.py
-        - src/gxbench/engine/gcn_occluder.py
-        - src/gxbench/engine/gcn_subgraph_kernels.py
-        - src/gxbench/engine/gcn_subgraphs.py
+        - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
-        - src/gxbench/engine/narrowing.py
         - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/private_model.py
         - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
         - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/simd.py
-        - src/gxbench/engine/specimen.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
         - src/gxbench/engine/trials.py
@@ -697,11 +633,19 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/graph
         - src/gxbench/metrics
-        - src/gxbench/models
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/rows.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -738,24 +682,20 @@ stages:
       - data/as_published
       - data/transfer
       - data/sweeps/gxattack.npz
-      - src/gxbench/core/baseline.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/faithfulness.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
+      - src/gxbench/core
       - src/gxbench/datasets/npz.py
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
+      - src/gxbench/metrics/top_sets.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/threats/threat.py
       - stages/common/artefacts.py
       - stages/common/names.py
       - stages/common/params.py
@@ -820,50 +760,32 @@ stages:
       - data/attacks/${case_study.dataset}.npz
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
-      - src/gxbench/core/baseline.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/faithfulness.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
-      - src/gxbench/core/truth.py
+      - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/faithfulness_rows.py
+      - src/gxbench/auditing/rows.py
+      - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
@@ -873,12 +795,20 @@ stages:
       - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/graph
       - src/gxbench/metrics
-      - src/gxbench/models
+      - src/gxbench/models/classifier.py
+      - src/gxbench/models/sparse_gcn.py
+      - src/gxbench/models/weights.py
       - src/gxbench/report/style.py
-      - src/gxbench/runners/bench.py
-      - src/gxbench/runners/faithfulness_rows.py
-      - src/gxbench/runners/rows.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
+      - src/gxbench/threats
       - stages/common/artefacts.py
       - stages/common/names.py
       - stages/common/params.py
@@ -926,23 +856,19 @@ stages:
       - metrics/transfer.csv
       - metrics/transfer_margins.csv
       - metrics/sweeps.csv
-      - src/gxbench/core/baseline.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/faithfulness.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
-      - src/gxbench/core/threat.py
-      - src/gxbench/core/top_sets.py
+      - src/gxbench/core
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
+      - src/gxbench/metrics/top_sets.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/threats/threat.py
       - stages/common/markdown.py
       - stages/common/names.py
       - stages/common/params.py

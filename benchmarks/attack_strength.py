@@ -11,15 +11,15 @@ from torch_geometric import nn as pyg
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.local import LocalFlipping
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import as_attack, as_explainer
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import seeded_globals
-from gxbench.core.threat import THREATS
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
 from gxbench.report.tidy import interval
-from gxbench.runners.bench import Bench
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import as_attack, as_explainer
+from gxbench.support.seeds import seeded_globals
+from gxbench.threats.threat import THREATS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import zoo

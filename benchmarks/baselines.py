@@ -13,16 +13,16 @@ from torch import Tensor
 from torch_geometric.datasets import FakeHeteroDataset
 from torch_geometric.utils import from_networkx
 
-from gxbench.core.graph import Variants
-from gxbench.core.scope import Scopes
-from gxbench.core.threat import THREATS
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.methods import as_attack
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.program import Occluder
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.subgraphx import SubgraphX
-from gxbench.runners.bench import Bench
-from gxbench.runners.methods import as_attack
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
+from gxbench.threats.threat import THREATS
 
 
 class _OneGraphAtATime(Predictor):

@@ -24,8 +24,8 @@ from torch_geometric.utils import k_hop_subgraph, to_torch_csr_tensor
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgm
 from gxbench.explainers.pgexplainer import PGExplainer
-from gxbench.heterogeneous.models.network import Schema
 from gxbench.models.classifier import Training
+from gxbench.models.heterogeneous.network import Schema
 from gxbench.randomisation.smprt import SmoothMPRT
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

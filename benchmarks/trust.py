@@ -18,12 +18,12 @@ from torch_geometric.utils import k_hop_subgraph
 
 import gxbench
 from gxbench.attacks.worst_case import WorstCase
-from gxbench.core.seeds import seeded_globals
 from gxbench.explainers.shapley import Shapley
 from gxbench.metrics import levels
 from gxbench.models.classifier import Training
 from gxbench.report.measures import usable
 from gxbench.report.tidy import interval
+from gxbench.support.seeds import seeded_globals
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from impostors import IMPOSTORS

@@ -16,8 +16,8 @@ from zoo import Stack, audit, build, random_graph, trained
 
 import gxbench
 from gxbench import FunctionExplainer, GraphXAIExplainer, InputError, Task
-from gxbench.core.seeds import seeded_globals
 from gxbench.explainers.grad import Grad
+from gxbench.support.seeds import seeded_globals
 
 
 def edge_gradient(model, x, edge_index, target):

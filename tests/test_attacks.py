@@ -12,15 +12,15 @@ from zoo import apply_flips, audit, bench_of, fresh_output, trained
 from gxbench.attacks.common.base import Attack
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.search import Search
-from gxbench.core.graph import Variants
+from gxbench.auditing.methods import as_attack
+from gxbench.auditing.rows import flips_from_rows
 from gxbench.core.ragged import Ragged
-from gxbench.core.registry import method_names
-from gxbench.core.threat import THREATS
 from gxbench.execution.executor import Executor
 from gxbench.explainers.grad import Grad
+from gxbench.graph.graph import Variants
 from gxbench.metrics.cosine import COSINES
-from gxbench.runners.methods import as_attack
-from gxbench.runners.rows import flips_from_rows
+from gxbench.support.registry import method_names
+from gxbench.threats.threat import THREATS
 
 UNCHECKED = {"flip", "rewire"}
 

@@ -16,13 +16,13 @@ import gxbench
 from gxbench import InputError, Task
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.search import Search
-from gxbench.core.registry import method_names
-from gxbench.core.seeds import seeded_globals
 from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.pgm import PGMExplainer
 from gxbench.explainers.smoothed import Smoothed
 from gxbench.explainers.subgraphx import SubgraphX
 from gxbench.models.classifier import Training
+from gxbench.support.registry import method_names
+from gxbench.support.seeds import seeded_globals
 
 QUICK = {
     "subgraphx": SubgraphX(rollouts=1, samples=8, children=2),

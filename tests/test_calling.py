@@ -18,14 +18,14 @@ from torch_geometric.utils import to_torch_csr_tensor
 import gxbench
 from gxbench import InputError
 from gxbench.attacks.gxattack import GXAttack
-from gxbench.core.graph import Variants
-from gxbench.core.seeds import seeded_globals
+from gxbench.auditing.inputs import open_inputs
 from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.pgm import PGMExplainer
 from gxbench.explainers.subgraphx import SubgraphX
+from gxbench.graph.graph import Variants
 from gxbench.report.rerun import rerun_command
-from gxbench.runners.inputs import open_inputs
+from gxbench.support.seeds import seeded_globals
 
 pytestmark = [pytest.mark.filterwarnings("ignore:Sparse"), pytest.mark.usefixtures("no_searched_levels")]
 TARGETS = [0, 7, 16]

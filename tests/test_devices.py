@@ -16,15 +16,16 @@ from gxbench.attacks.common.aims import CosineAim
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.objective import Objective
 from gxbench.attacks.gxattack import GXAttack
+from gxbench.auditing.bench import Bench
 from gxbench.cli import main
-from gxbench.core.threat import THREATS, Referee
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.pgm import PGMExplainer
 from gxbench.heterogeneous.training import Training
-from gxbench.runners.bench import Bench
+from gxbench.threats.referee import Referee
+from gxbench.threats.threat import THREATS
 
 CLOSE = {"atol": 2e-6, "rtol": 1e-3}
 torch._lazy.ts_backend.init()
@@ -43,7 +44,7 @@ def objective_and_gradient(predictor, explainer):
     def work(batch, clean):
         referee = Referee(THREATS["paper"], predictor.graph, predictor.task, clean, np.full(2, 5))
         problem, block = (
-            Problem(predictor, explainer, bench.guide, clean, referee, 0, CosineAim(clean, "cosine")),
+            Problem(predictor, explainer, bench.relaxable, clean, referee, 0, CosineAim(clean, "cosine")),
             some_pairs(predictor, 2, 0),
         )
         probabilities = torch.linspace(0.1, 0.6, len(block.values), requires_grad=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gxbench.core.seeds import seeded_globals
+from gxbench.support.seeds import seeded_globals
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -11,9 +11,9 @@ from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import GCNConv
 from zoo import DEPTHS, MODELS, Stack, build, fresh_output, graph_of, random_graph
 
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.graph import Variants
 
 CLOSE = {"atol": 2e-5, "rtol": 1e-4}
 

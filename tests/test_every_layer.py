@@ -13,9 +13,9 @@ from torch_geometric.data import HeteroData
 from torch_geometric.nn import conv
 
 import gxbench
-from gxbench.core.graph import Variants
-from gxbench.core.seeds import seeded_globals
-from gxbench.runners.inputs import open_inputs
+from gxbench.auditing.inputs import open_inputs
+from gxbench.graph.graph import Variants
+from gxbench.support.seeds import seeded_globals
 
 pytestmark = pytest.mark.usefixtures("no_searched_levels")
 WIDTH, RELATIONS = 4, 2

@@ -15,9 +15,8 @@ from torch_geometric.nn import GraphConv
 from zoo import Stack, bench_of, build, fresh_output, graph_of, random_graph, trained
 
 import gxbench
-from gxbench.core.graph import Variants
+from gxbench.auditing.fidelity import fidelity
 from gxbench.core.ragged import Ragged
-from gxbench.core.registry import method_names
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.pair_mlp import PairMLP
 from gxbench.explainers.common.shapley import SubgraphShapley
@@ -29,7 +28,8 @@ from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.pgm import PGMExplainer, chi_square, surprise
 from gxbench.explainers.smoothed import Smoothed
 from gxbench.explainers.subgraphx import SubgraphX
-from gxbench.runners.fidelity import fidelity
+from gxbench.graph.graph import Variants
+from gxbench.support.registry import method_names
 
 MODEL_BLIND = {"nearest", "low-degree", "random", "fixed-hash"}
 FAITHFUL = sorted(set(method_names("explainer")) - MODEL_BLIND)

@@ -12,13 +12,13 @@ from torch_geometric.nn import GraphConv
 from zoo import Stack, audit, build, graph_of, random_graph, trained
 
 import gxbench
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.task import Task
 from gxbench.engine.general_subgraphs import GeneralSubgraphs
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.graph import Variants
 from gxbench.metrics import levels, robust_fidelity
 from gxbench.metrics.heads import HEAD, head_ranks
+from gxbench.tasks.task import Task
 
 SPARSE = random_graph(60, 70)
 

@@ -15,12 +15,12 @@ from gxbench.attacks.common.objective import Objective
 from gxbench.attacks.flip import RandomFlipping
 from gxbench.attacks.gxattack import GXAttack, _project
 from gxbench.attacks.local import LocalFlipping
+from gxbench.auditing.bench import Bench
 from gxbench.core.ragged import Ragged
-from gxbench.core.threat import THREATS
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.pgexplainer import PGExplainer
-from gxbench.runners.bench import Bench
+from gxbench.threats.threat import THREATS
 
 
 def problem_of(bench, threat="paper"):

@@ -18,18 +18,18 @@ from zoo import audit, build, random_graph
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
-from gxbench.core import crop as crops
-from gxbench.core.graph import Graph, Variants
+from gxbench.auditing.methods import as_explainer
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import normal_rows
 from gxbench.engine import features
 from gxbench.engine.batching import BATCH_TARGETS
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgm
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph import crop as crops
+from gxbench.graph.graph import Graph, Variants
 from gxbench.models.classifier import Training
 from gxbench.randomisation.noise import perturbed
-from gxbench.runners.methods import as_explainer
+from gxbench.support.seeds import normal_rows
 
 
 @cache
@@ -45,7 +45,7 @@ def large(nodes=30_000, hub=0):
 def test_a_model_that_is_calibrated_on_a_specimen_gives_the_whole_graphs_outputs(name):
     model, data = build(name), large(hub=20_000)
     predictor = Predictor(model, data)
-    assert predictor.specimen.graph.num_nodes < data.num_nodes
+    assert predictor.excerpt.graph.num_nodes < data.num_nodes
     assert (predictor.tuned is not None) == (name in ("gcn", "gcn-cached"))
     assert_close(predictor.clean_output, model(data.x, data.edge_index), atol=1e-3, rtol=1e-4)
     variants = Variants(np.array([1, 25_000]), some_pairs(predictor, 2, 0))

@@ -11,16 +11,16 @@ from sklearn.metrics import roc_auc_score
 from zoo import audit, build, graph_of, random_graph
 
 import gxbench
-from gxbench.core.baseline import Baseline
 from gxbench.core.explanation import Explanations
-from gxbench.core.graph import Graph, Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.top_sets import TopSets
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.smoothed import Smoothed
+from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.scope import Scopes
 from gxbench.metrics.accuracy import auroc, gea_ceiling, gea_chance, jaccard
+from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.cosine import cosine, cosine_shared, decided_by_ties
+from gxbench.metrics.top_sets import TopSets
 
 # Node 0 with leaves 1 to 8, so that the edge to leaf i has the key i; nodes 9 and 10 are loose.
 STAR = Graph(graph_of([(0, leaf) for leaf in range(1, 9)], 11).edge_index.numpy(), 11)
@@ -37,7 +37,7 @@ def explained(scores, flips=()):
 
 
 def baseline(scores=(8, 7, 6, 5, 4, 3, 2, 1), seed=0, top_sets=PADDED):
-    return Baseline(explained(scores), torch.zeros(1, 2), torch.zeros(1).long(), top_sets, seed)
+    return CleanResults(explained(scores), torch.zeros(1, 2), torch.zeros(1).long(), top_sets, seed)
 
 
 @pytest.mark.parametrize(

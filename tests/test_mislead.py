@@ -11,8 +11,8 @@ from zoo import audit, build, graph_of, trained
 import gxbench
 from gxbench.attacks.search import Search
 from gxbench.attacks.worst_case import WorstCase
-from gxbench.core.threat import THREATS
 from gxbench.explainers.ig import IntegratedGradients
+from gxbench.threats.threat import THREATS
 
 
 @pytest.fixture(scope="module")

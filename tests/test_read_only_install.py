@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 KERNEL = """
-from gxbench.core.jit import kernel
+from gxbench.support.jit import kernel
 
 @kernel
 def twice(value):

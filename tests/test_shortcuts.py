@@ -18,11 +18,11 @@ from zoo import Stack, build, graph_of
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import seeded_globals
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.pgm import PGMExplainer
+from gxbench.graph.graph import Variants
+from gxbench.support.seeds import seeded_globals
 
 pytestmark = pytest.mark.usefixtures("no_searched_levels")
 

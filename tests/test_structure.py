@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import kstest
 from zoo import apply_flips, graph_of
 
-from gxbench.core.graph import Graph, Variants
+from gxbench.auditing.targets import stratified
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import uniform, uniform_streams
-from gxbench.runners.targets import stratified
+from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import uniform, uniform_streams
 
 pairs = st.tuples(st.integers(0, 9), st.integers(0, 9))
 

@@ -12,13 +12,13 @@ from zoo import audit
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.search import Search
-from gxbench.core.graph import Variants
-from gxbench.core.seeds import seeded_globals
+from gxbench.auditing.inputs import open_inputs
 from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph.graph import Variants
 from gxbench.heterogeneous.training import Training
-from gxbench.runners.inputs import open_inputs
+from gxbench.support.seeds import seeded_globals
 
 MODELS = ["hgt", "simple-hgn", "treexgnn", "layer-per-type"]
 

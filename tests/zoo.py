@@ -10,12 +10,12 @@ from torch_geometric.data import Data
 from torch_geometric.utils import add_self_loops, degree
 
 import gxbench
-from gxbench.core.seeds import seeded_globals
-from gxbench.core.truth import Truth
+from gxbench.auditing.bench import Bench
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph.truth import Truth
 from gxbench.models.classifier import Training
-from gxbench.runners.bench import Bench
+from gxbench.support.seeds import seeded_globals
 
 
 def audit(

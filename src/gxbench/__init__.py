@@ -5,8 +5,8 @@ from typing import Any
 
 # Resolved on first use: importing PyTorch and PyG takes seconds, and `gxbench --help` needs neither.
 _HOMES = {
-    "InputError": "core.errors",
-    "Task": "core.task",
+    "InputError": "support.errors",
+    "Task": "tasks.task",
     "load": "datasets.loading",
     "explain": "api.explaining",
     "explain_many": "api.explaining",
@@ -19,7 +19,7 @@ _HOMES = {
     "EnhancedMPRT": "randomisation.emprt",
     "AuditReport": "report.audit_report",
     "compare": "report.comparison",
-    "synhin": "heterogeneous.generator.generate",
+    "synhin": "datasets.synhin.generate",
     "check_explainer": "api.contract",
     "FunctionExplainer": "adapters.function",
     "GraphXAIExplainer": "adapters.graphxai",

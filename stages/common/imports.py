@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 ROOTS = {"gxbench": Path("src"), "stages": Path()}
 EXPLAINERS = Path("src/gxbench/explainers")
@@ -22,7 +22,7 @@ LAZY_PACKAGE = Path("src/gxbench/__init__.py")
 INERT_FILES = (
     "src/gxbench/execution/*",
     "src/gxbench/*errors.py",
-    "src/gxbench/core/files.py",
+    "src/gxbench/support/files.py",
     "*/recovery.py",
     "*/stage.py",
     "stages/*/validation.py",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, NonNegativeInt
 from ruamel.yaml import YAML, YAMLError
 
-from gxbench.core.errors import InputError, checked
+from gxbench.support.errors import InputError, checked
 
 
 def _distinct(seeds: list[int]) -> list[int]:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from gxbench.core.settings import Settings
 from gxbench.execution.checkpoint import Checkpoint
 from gxbench.execution.executor import Executor
+from gxbench.support.settings import Settings
 from stages.common.params import read_block
 
 SCRATCH = Path(".scratch")

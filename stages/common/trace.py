@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from gxbench.core.errors import exit_on_bad_input
-from gxbench.core.files import atomic
+from gxbench.support.errors import exit_on_bad_input
+from gxbench.support.files import atomic
 from stages.common.imports import Imports, explainer_files, pinned_versions
 
 TRACED = Path("stages/traced.yaml")

@@ -10,12 +10,7 @@ stages:
       cmd: sh stages/python stages/leaderboard/prepare.py ${key}
       deps:
         - stages/leaderboard/prepare.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
         - src/gxbench/core/ragged.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
         - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/csv_folder.py
         - src/gxbench/datasets/delimited.py
@@ -38,6 +33,7 @@ stages:
         - src/gxbench/datasets/saved_graphs.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/splits.py
+        - src/gxbench/datasets/synhin
         - src/gxbench/datasets/table.py
         - src/gxbench/datasets/text.py
         - src/gxbench/datasets/torch_files.py
@@ -46,13 +42,18 @@ stages:
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/simd.py
+        - src/gxbench/graph/schema.py
         - src/gxbench/heterogeneous/extraction.py
-        - src/gxbench/heterogeneous/generator
-        - src/gxbench/heterogeneous/models
-        - src/gxbench/heterogeneous/reference.py
         - src/gxbench/heterogeneous/training.py
-        - src/gxbench/models
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/heterogeneous
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
         - stages/common/params.py
         - stages/leaderboard/settings.py
         - stages/leaderboard/systems.py
@@ -93,38 +94,77 @@ stages:
         - src/gxbench/attacks/loss.py
         - src/gxbench/attacks/search.py
         - src/gxbench/attacks/worst_case.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/registry.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
-        - src/gxbench/datasets
-        - src/gxbench/engine
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/failure_log.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/fidelity.py
+        - src/gxbench/auditing/inputs.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/targets.py
+        - src/gxbench/core
+        - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/csv_folder.py
+        - src/gxbench/datasets/delimited.py
+        - src/gxbench/datasets/edge_table.py
+        - src/gxbench/datasets/features.py
+        - src/gxbench/datasets/flattening.py
+        - src/gxbench/datasets/graphxai.py
+        - src/gxbench/datasets/labels.py
+        - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/motif_graphs.py
+        - src/gxbench/datasets/named_arrays.py
+        - src/gxbench/datasets/names.py
+        - src/gxbench/datasets/node_ids.py
+        - src/gxbench/datasets/node_table.py
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/ogb.py
+        - src/gxbench/datasets/parquet.py
+        - src/gxbench/datasets/pickles.py
+        - src/gxbench/datasets/planetoid.py
+        - src/gxbench/datasets/reading.py
+        - src/gxbench/datasets/saved_graphs.py
+        - src/gxbench/datasets/shapeggen.py
+        - src/gxbench/datasets/splits.py
+        - src/gxbench/datasets/synhin
+        - src/gxbench/datasets/table.py
+        - src/gxbench/datasets/text.py
+        - src/gxbench/datasets/torch_files.py
+        - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/typed_arrays.py
+        - src/gxbench/datasets/typed_graphs.py
+        - src/gxbench/datasets/undirected.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/batching.py
+        - src/gxbench/engine/calibration.py
+        - src/gxbench/engine/calling
+        - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/features.py
+        - src/gxbench/engine/gcn
+        - src/gxbench/engine/general.py
+        - src/gxbench/engine/general_occluder.py
+        - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/predictor.py
+        - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
+        - src/gxbench/engine/relaxation.py
+        - src/gxbench/engine/trace.py
+        - src/gxbench/engine/tracking.py
+        - src/gxbench/engine/trials.py
+        - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/graph
         - src/gxbench/heterogeneous/extraction.py
-        - src/gxbench/heterogeneous/generator
-        - src/gxbench/heterogeneous/models
-        - src/gxbench/heterogeneous/reference.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
-        - src/gxbench/models
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/heterogeneous
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
         - src/gxbench/randomisation/base.py
         - src/gxbench/randomisation/cascade.py
         - src/gxbench/randomisation/complexity.py
@@ -139,13 +179,15 @@ stages:
         - src/gxbench/randomisation/similarity.py
         - src/gxbench/randomisation/smprt.py
         - src/gxbench/randomisation/vectors.py
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/failure_log.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/fidelity.py
-        - src/gxbench/runners/inputs.py
-        - src/gxbench/runners/rows.py
-        - src/gxbench/runners/targets.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/registry.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/params.py
         - stages/leaderboard/entry.py
         - stages/leaderboard/settings.py
@@ -191,39 +233,78 @@ stages:
         - src/gxbench/attacks/loss.py
         - src/gxbench/attacks/search.py
         - src/gxbench/attacks/worst_case.py
-        - src/gxbench/core/baseline.py
-        - src/gxbench/core/crop.py
-        - src/gxbench/core/explanation.py
-        - src/gxbench/core/failures.py
-        - src/gxbench/core/faithfulness.py
-        - src/gxbench/core/graph.py
-        - src/gxbench/core/jit.py
-        - src/gxbench/core/parallel.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/core/registry.py
-        - src/gxbench/core/schema.py
-        - src/gxbench/core/scope.py
-        - src/gxbench/core/seeds.py
-        - src/gxbench/core/settings.py
-        - src/gxbench/core/task.py
-        - src/gxbench/core/threat.py
-        - src/gxbench/core/top_sets.py
-        - src/gxbench/core/truth.py
-        - src/gxbench/datasets
-        - src/gxbench/engine
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/failure_log.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/fidelity.py
+        - src/gxbench/auditing/inputs.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/targets.py
+        - src/gxbench/core
+        - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/csv_folder.py
+        - src/gxbench/datasets/delimited.py
+        - src/gxbench/datasets/edge_table.py
+        - src/gxbench/datasets/features.py
+        - src/gxbench/datasets/flattening.py
+        - src/gxbench/datasets/graphxai.py
+        - src/gxbench/datasets/labels.py
+        - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/motif_graphs.py
+        - src/gxbench/datasets/named_arrays.py
+        - src/gxbench/datasets/names.py
+        - src/gxbench/datasets/node_ids.py
+        - src/gxbench/datasets/node_table.py
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/ogb.py
+        - src/gxbench/datasets/parquet.py
+        - src/gxbench/datasets/pickles.py
+        - src/gxbench/datasets/planetoid.py
+        - src/gxbench/datasets/reading.py
+        - src/gxbench/datasets/saved_graphs.py
+        - src/gxbench/datasets/shapeggen.py
+        - src/gxbench/datasets/splits.py
+        - src/gxbench/datasets/synhin
+        - src/gxbench/datasets/table.py
+        - src/gxbench/datasets/text.py
+        - src/gxbench/datasets/torch_files.py
+        - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/typed_arrays.py
+        - src/gxbench/datasets/typed_graphs.py
+        - src/gxbench/datasets/undirected.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/batching.py
+        - src/gxbench/engine/calibration.py
+        - src/gxbench/engine/calling
+        - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/features.py
+        - src/gxbench/engine/gcn
+        - src/gxbench/engine/general.py
+        - src/gxbench/engine/general_occluder.py
+        - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/predictor.py
+        - src/gxbench/engine/program.py
+        - src/gxbench/engine/projection.py
+        - src/gxbench/engine/relaxation.py
+        - src/gxbench/engine/trace.py
+        - src/gxbench/engine/tracking.py
+        - src/gxbench/engine/trials.py
+        - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/explainers/smoothed.py
+        - src/gxbench/graph
         - src/gxbench/heterogeneous/extraction.py
-        - src/gxbench/heterogeneous/generator
-        - src/gxbench/heterogeneous/models
-        - src/gxbench/heterogeneous/reference.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
-        - src/gxbench/models
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/heterogeneous
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
         - src/gxbench/randomisation/base.py
         - src/gxbench/randomisation/cascade.py
         - src/gxbench/randomisation/complexity.py
@@ -238,13 +319,15 @@ stages:
         - src/gxbench/randomisation/similarity.py
         - src/gxbench/randomisation/smprt.py
         - src/gxbench/randomisation/vectors.py
-        - src/gxbench/runners/bench.py
-        - src/gxbench/runners/failure_log.py
-        - src/gxbench/runners/faithfulness_rows.py
-        - src/gxbench/runners/fidelity.py
-        - src/gxbench/runners/inputs.py
-        - src/gxbench/runners/rows.py
-        - src/gxbench/runners/targets.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/registry.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
         - stages/common/params.py
         - stages/leaderboard/entry.py
         - stages/leaderboard/settings.py
@@ -283,9 +366,9 @@ stages:
     deps:
       - stages/leaderboard/rank.py
       - metrics/leaderboard
-      - src/gxbench/core/settings.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/settings.py
       - stages/common/params.py
       - stages/leaderboard/curves.py
       - stages/leaderboard/settings.py

@@ -8,20 +8,20 @@ import pandas as pd
 
 from gxbench.attacks.search import Search
 from gxbench.attacks.worst_case import WorstCase
-from gxbench.core.errors import checked
-from gxbench.core.files import atomic
-from gxbench.core.registry import method_class
-from gxbench.core.threat import THREATS
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.fidelity import fidelity
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.rows import stacked
+from gxbench.auditing.targets import stratified
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE, Executor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
-from gxbench.runners.bench import Bench
-from gxbench.runners.fidelity import fidelity
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.rows import stacked
-from gxbench.runners.targets import stratified
+from gxbench.support.errors import checked
+from gxbench.support.files import atomic
+from gxbench.support.registry import method_class
+from gxbench.threats.threat import THREATS
 from stages.leaderboard.settings import Dataset, Leaderboard, rows_path
 from stages.leaderboard.systems import restore
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
-from gxbench.core.settings import Settings
+from gxbench.support.settings import Settings
 from stages.common.params import read_block
 
 

@@ -1,8 +1,8 @@
 """Measure and attack one explainer behind the smoothing defence."""
 
-from gxbench.core.errors import checked
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.smoothed import Smoothed
+from gxbench.support.errors import checked
 from stages.common.params import read_device
 from stages.common.recovery import stage_executor
 from stages.common.stage import run_stage

@@ -8,14 +8,14 @@ import numpy as np
 from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.errors import InputError, checked
 from gxbench.datasets.loading import load
 from gxbench.datasets.npz import read_npz, write_npz
+from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous import training as heterogeneous
-from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.heterogeneous.models.network import Schema
 from gxbench.models.classifier import Training
+from gxbench.models.heterogeneous.network import Schema
 from gxbench.models.weights import weights_of, with_weights
+from gxbench.support.errors import InputError, checked
 from stages.leaderboard.settings import Dataset
 
 

@@ -2,8 +2,8 @@
 
 from gxbench.attacks.flip import RandomFlipping
 from gxbench.attacks.rewire import RandomRewiring
-from gxbench.core.threat import Budget
-from gxbench.runners.rows import stacked
+from gxbench.auditing.rows import stacked
+from gxbench.threats.threat import Budget
 from stages.common.artefacts import path_of, write_tables
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from torch_geometric.data import Data
 
-from gxbench.core.top_sets import TopSets
-from gxbench.core.truth import Truth
+from gxbench.auditing.bench import Bench, Outcome
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.pgexplainer import PGExplainer
-from gxbench.runners.bench import Bench, Outcome
+from gxbench.graph.truth import Truth
+from gxbench.metrics.top_sets import TopSets
 from stages.common.params import read_block, read_device
 from stages.common.recovery import stage_executor
 from stages.paper import blocks, stored

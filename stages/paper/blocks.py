@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from gxbench.core.settings import Settings
-from gxbench.core.threat import Budget, Threat, threat_named
-from gxbench.core.top_sets import TopFraction
+from gxbench.metrics.top_sets import TopFraction
+from gxbench.support.settings import Settings
+from gxbench.threats.threat import Budget, Threat, threat_named
 from stages.common.params import read_block, split
 
 

@@ -1,7 +1,7 @@
 """Draw a dataset's ShapeGGen graph for each seed."""
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.shapeggen import ShapeGGen
+from gxbench.support.errors import InputError
 from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_seeds, split
 from stages.common.stage import run_stage

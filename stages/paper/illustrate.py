@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from gxbench.core.errors import InputError
-from gxbench.runners.rows import flips_from_rows
+from gxbench.auditing.rows import flips_from_rows
+from gxbench.support.errors import InputError
 from stages.common.artefacts import gather
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage

@@ -3,10 +3,10 @@
 from gxbench.attacks.flip import RandomFlipping
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.rewire import RandomRewiring
+from gxbench.auditing.rows import stacked
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
-from gxbench.runners.rows import stacked
 from stages.common.artefacts import path_of, write_tables
 from stages.common.params import read_block, read_device, read_seeds
 from stages.common.stage import run_stage

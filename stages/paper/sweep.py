@@ -1,7 +1,7 @@
 """Vary GXAttack's budget, steps and beta, one at a time."""
 
 from gxbench.attacks.gxattack import GXAttack
-from gxbench.runners.rows import stacked
+from gxbench.auditing.rows import stacked
 from stages.common.artefacts import path_of, write_tables
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage

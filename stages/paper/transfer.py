@@ -4,10 +4,10 @@ from functools import partial
 
 import pandas as pd
 
-from gxbench.core.registry import method_class
+from gxbench.auditing.rows import flips_from_rows, stacked
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
-from gxbench.runners.rows import flips_from_rows, stacked
+from gxbench.support.registry import method_class
 from stages.common.artefacts import gather, path_of, write_tables
 from stages.common.params import read_block, read_device, read_names, read_seeds
 from stages.common.recovery import shards

@@ -6,12 +6,12 @@ This can stop a stage but never change its output, so stages do not list what it
 from pathlib import Path
 
 from gxbench.attacks.gxattack import GXAttack
-from gxbench.core.errors import InputError, checked
-from gxbench.core.registry import method_class
-from gxbench.core.threat import Budget
 from gxbench.datasets.shapeggen import ShapeGGen
 from gxbench.explainers.common.base import Explainer
 from gxbench.models.classifier import Training
+from gxbench.support.errors import InputError, checked
+from gxbench.support.registry import method_class
+from gxbench.threats.threat import Budget
 from stages.common.params import read_block, read_device, read_params, read_seeds, split
 from stages.common.recovery import Execution
 from stages.paper import blocks

@@ -7,48 +7,32 @@ stages:
     cmd: sh stages/python stages/sanity/experiment.py
     deps:
       - stages/sanity/experiment.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
+      - src/gxbench/core
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
@@ -67,6 +51,10 @@ stages:
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/explainers/random.py
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
@@ -82,6 +70,13 @@ stages:
       - src/gxbench/randomisation/similarity.py
       - src/gxbench/randomisation/smprt.py
       - src/gxbench/randomisation/vectors.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/sanity/experiments.py
@@ -114,48 +109,32 @@ stages:
     meta: {never_runs: [gnnexplainer]}
     deps:
       - stages/sanity/meta_evaluate.py
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
+      - src/gxbench/core
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
@@ -171,6 +150,10 @@ stages:
       - src/gxbench/explainers/guidedbp.py
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
@@ -186,6 +169,13 @@ stages:
       - src/gxbench/randomisation/similarity.py
       - src/gxbench/randomisation/smprt.py
       - src/gxbench/randomisation/vectors.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/sanity/networks.py
@@ -219,53 +209,41 @@ stages:
       - stages/sanity/report.py
       - data/sanity/experiments.npz
       - data/sanity/reliability.npz
-      - src/gxbench/core/crop.py
-      - src/gxbench/core/explanation.py
-      - src/gxbench/core/failures.py
-      - src/gxbench/core/graph.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/ragged.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/scope.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
-      - src/gxbench/core/task.py
+      - src/gxbench/core
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
-      - src/gxbench/engine/admission.py
-      - src/gxbench/engine/attributes.py
       - src/gxbench/engine/batching.py
-      - src/gxbench/engine/binding.py
       - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/call.py
-      - src/gxbench/engine/called_model.py
+      - src/gxbench/engine/calling/admission.py
+      - src/gxbench/engine/calling/attributes.py
+      - src/gxbench/engine/calling/binding.py
+      - src/gxbench/engine/calling/call.py
+      - src/gxbench/engine/calling/called_model.py
+      - src/gxbench/engine/calling/flat_model.py
+      - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
+      - src/gxbench/engine/excerpt.py
       - src/gxbench/engine/features.py
-      - src/gxbench/engine/flat_model.py
-      - src/gxbench/engine/gcn.py
-      - src/gxbench/engine/gcn_kernels.py
-      - src/gxbench/engine/gcn_occluder.py
-      - src/gxbench/engine/gcn_subgraph_kernels.py
-      - src/gxbench/engine/gcn_subgraphs.py
+      - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
-      - src/gxbench/engine/narrowing.py
       - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/private_model.py
       - src/gxbench/engine/program.py
+      - src/gxbench/engine/projection.py
       - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/simd.py
-      - src/gxbench/engine/specimen.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
       - src/gxbench/engine/trials.py
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/graph/crop.py
+      - src/gxbench/graph/graph.py
+      - src/gxbench/graph/schema.py
+      - src/gxbench/graph/scope.py
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
@@ -283,6 +261,13 @@ stages:
       - src/gxbench/randomisation/vectors.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/tasks
       - stages/common/artefacts.py
       - stages/common/markdown.py
       - stages/common/names.py

@@ -4,8 +4,8 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.nn import GIN, MLP, GCNConv, GINConv, GraphSAGE
 
-from gxbench.core.seeds import derive, seeded_globals
 from gxbench.models.classifier import Training
+from gxbench.support.seeds import derive, seeded_globals
 from stages.sanity.plan import Pair
 
 

@@ -7,11 +7,11 @@ from scipy.special import ndtri
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.scope import Scopes
 from gxbench.randomisation.vectors import mean
+from gxbench.support.seeds import derive, uniform
 
 
 class Noisy(Explainer):

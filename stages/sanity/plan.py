@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from gxbench.core.settings import Settings
 from gxbench.datasets.shapeggen import PAPER
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.gnnexplainer import GNNExplainer
@@ -19,6 +18,7 @@ from gxbench.randomisation.emprt import EnhancedMPRT
 from gxbench.randomisation.meta import Perturbations
 from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.smprt import SmoothMPRT
+from gxbench.support.settings import Settings
 from stages.common.params import Seeds
 
 Counts = Annotated[list[PositiveInt], Field(min_length=1)]

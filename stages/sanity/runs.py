@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from gxbench.core.seeds import derive, uniform
 from gxbench.datasets.shapeggen import PAPER
 from gxbench.datasets.validation import to_data
 from gxbench.engine.predictor import Predictor
@@ -17,6 +16,7 @@ from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.cascade import Cascade
 from gxbench.randomisation.emprt import EnhancedMPRT
 from gxbench.randomisation.pools import pool_of_nodes
+from gxbench.support.seeds import derive, uniform
 from stages.sanity.networks import trained
 from stages.sanity.plan import Pair, Plan
 

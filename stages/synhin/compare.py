@@ -1,6 +1,6 @@
 """Compare the generated graphs' degrees and graphlets with the real graphs'."""
 
-from gxbench.core.files import atomic
+from gxbench.support.files import atomic
 from stages.common.params import read_block
 from stages.common.stage import run_stage
 from stages.synhin.resemblance import resemblance

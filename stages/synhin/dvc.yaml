@@ -6,19 +6,18 @@ stages:
     cmd: sh stages/python stages/synhin/train.py
     deps:
       - stages/synhin/train.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
+      - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
-      - src/gxbench/engine/simd.py
+      - src/gxbench/graph/schema.py
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/generator
-      - src/gxbench/heterogeneous/models
-      - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
+      - src/gxbench/models/heterogeneous
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
       - stages/common/params.py
       - stages/synhin/study.py
     params:
@@ -48,20 +47,19 @@ stages:
     deps:
       - stages/synhin/tabulate_runs.py
       - metrics/synhin-runs.csv
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
+      - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
-      - src/gxbench/engine/simd.py
+      - src/gxbench/graph/schema.py
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/generator
-      - src/gxbench/heterogeneous/models
-      - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
+      - src/gxbench/models/heterogeneous
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
       - stages/common/params.py
       - stages/synhin/published.py
       - stages/synhin/study.py
@@ -94,20 +92,19 @@ stages:
     cmd: sh stages/python stages/synhin/compare.py
     deps:
       - stages/synhin/compare.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
+      - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
-      - src/gxbench/engine/simd.py
+      - src/gxbench/graph/schema.py
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/generator
       - src/gxbench/heterogeneous/graphlets.py
-      - src/gxbench/heterogeneous/models
-      - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
+      - src/gxbench/models/heterogeneous
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
       - stages/common/params.py
       - stages/synhin/published.py
       - stages/synhin/resemblance.py
@@ -163,20 +160,19 @@ stages:
     cmd: sh stages/python stages/synhin/draw.py
     deps:
       - stages/synhin/draw.py
-      - src/gxbench/core/jit.py
-      - src/gxbench/core/parallel.py
-      - src/gxbench/core/schema.py
-      - src/gxbench/core/seeds.py
-      - src/gxbench/core/settings.py
+      - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
-      - src/gxbench/engine/simd.py
+      - src/gxbench/graph/schema.py
       - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/generator
-      - src/gxbench/heterogeneous/models
-      - src/gxbench/heterogeneous/reference.py
       - src/gxbench/heterogeneous/scores.py
       - src/gxbench/heterogeneous/training.py
+      - src/gxbench/models/heterogeneous
       - src/gxbench/report/style.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
       - stages/common/params.py
       - stages/synhin/drawings.py
       - stages/synhin/study.py

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from gxbench.datasets.synhin.generate import synhin
+from gxbench.datasets.synhin.presets import GRAPHLETS, PRESETS
+from gxbench.datasets.synhin.reference import ks_distance
 from gxbench.heterogeneous.extraction import extract
-from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.heterogeneous.generator.presets import GRAPHLETS, PRESETS
 from gxbench.heterogeneous.graphlets import count_graphlets
-from gxbench.heterogeneous.reference import ks_distance
 
 
 def resemblance(options: Mapping[str, Any], seeds: Sequence[int]) -> pd.DataFrame:

@@ -8,13 +8,13 @@ from typing import Annotated, NamedTuple, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from gxbench.core.settings import Settings
+from gxbench.datasets.synhin.generate import MAX_MOTIFS, synhin
+from gxbench.datasets.synhin.presets import preset
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE, Executor
-from gxbench.heterogeneous.generator.generate import MAX_MOTIFS, synhin
-from gxbench.heterogeneous.generator.presets import preset
 from gxbench.heterogeneous.scores import evaluate
 from gxbench.heterogeneous.training import BASELINE, MODELS, Training
+from gxbench.support.settings import Settings
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
 Motifs = Annotated[int, Field(ge=2, le=MAX_MOTIFS)]

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from gxbench.core.files import atomic
 from gxbench.report.tidy import write_json
+from gxbench.support.files import atomic
 from stages.common.params import read_block
 from stages.common.stage import run_stage
 from stages.synhin.study import Study

@@ -1,6 +1,6 @@
 """Train every model of the SynHIN study, and record its test scores seed by seed."""
 
-from gxbench.core.files import atomic
+from gxbench.support.files import atomic
 from stages.common.params import read_block
 from stages.common.recovery import stage_executor
 from stages.common.stage import run_stage

@@ -16,9 +16,9 @@ from torch_geometric.utils import to_undirected
 
 import gxbench
 from gxbench import InputError, cli
-from gxbench.commands._models import match_precision
-from gxbench.commands._user_code import user_object
-from gxbench.commands._weights import load_weights
+from gxbench.cli._models import match_precision
+from gxbench.cli._user_code import user_object
+from gxbench.cli._weights import load_weights
 
 QUICK = "--explainer grad --attack local --threat paper --sanity none --budget 1 --workers 1 --targets 3"
 MINE = """

@@ -8,8 +8,8 @@ import pytest
 from pydantic import ValidationError
 from sklearn.neighbors import KNeighborsClassifier
 
-from gxbench.core.errors import InputError, describe
 from gxbench.datasets.shapeggen import MOTIF_EDGES, PAPER, ShapeGGen, _Draft
+from gxbench.support.errors import InputError, describe
 
 TABLE_3 = {
     "syn1": (59, 164),

@@ -17,15 +17,15 @@ import torch_geometric
 from zoo import build, random_graph
 
 import gxbench
-from gxbench.commands._user_code import user_object
-from gxbench.core.graph import Variants
-from gxbench.core.task import Task
+from gxbench.cli._user_code import user_object
 from gxbench.engine.predictor import Predictor
 from gxbench.execution import code
 from gxbench.execution import fingerprint as fingerprints
 from gxbench.execution.checkpoint import Checkpoint
 from gxbench.execution.fingerprint import fingerprint
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph.graph import Variants
+from gxbench.tasks.task import Task
 
 USER_CODE = """
 import torch

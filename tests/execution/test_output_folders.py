@@ -93,6 +93,6 @@ def test_a_command_holds_its_folder_while_it_computes(monkeypatch):
     def second_audit(*_):
         run("audit")
 
-    monkeypatch.setattr("gxbench.commands.audit.run_audit", second_audit)
+    monkeypatch.setattr("gxbench.cli.audit.run_audit", second_audit)
     with pytest.raises(SystemExit, match="another run is writing"):
         run("audit")

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
+from gxbench.datasets.synhin.generate import synhin
+from gxbench.datasets.synhin.presets import GRAPHLETS, PRESETS
+from gxbench.datasets.synhin.reference import Reference, Relation, ks_distance
 from gxbench.heterogeneous import graphlets
 from gxbench.heterogeneous.extraction import extract
-from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.heterogeneous.generator.presets import GRAPHLETS, PRESETS
 from gxbench.heterogeneous.graphlets import count_graphlets
-from gxbench.heterogeneous.reference import Reference, Relation, ks_distance
+from gxbench.support.errors import InputError
 
 SHAPES = {
     "G9": [(0, 1), (1, 2), (2, 3), (3, 4)],

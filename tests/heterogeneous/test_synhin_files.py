@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from gxbench.commands import generate
-from gxbench.core.errors import InputError
+from gxbench.cli import generate
 from gxbench.datasets.loading import load
 from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.heterogeneous.generator.generate import synhin
+from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous.storage import read_hetero, write_hetero
+from gxbench.support.errors import InputError
 
 
 def command(*words):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
+from gxbench.datasets.synhin.features import draw_centres
+from gxbench.datasets.synhin.generate import synhin
+from gxbench.datasets.synhin.merging import in_cluster_merge, out_cluster_merge
+from gxbench.datasets.synhin.presets import PRESETS
+from gxbench.datasets.synhin.reference import Reference, Relation, ks_distance, reverse_of
 from gxbench.heterogeneous.extraction import extract
-from gxbench.heterogeneous.generator.features import draw_centres
-from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.heterogeneous.generator.merging import in_cluster_merge, out_cluster_merge
-from gxbench.heterogeneous.generator.presets import PRESETS
-from gxbench.heterogeneous.reference import Reference, Relation, ks_distance, reverse_of
+from gxbench.support.errors import InputError
 
 # Edges into the labelled type, within it and within another type, an empty relation, and a cycle of types.
 TANGLED = Reference(

@@ -10,14 +10,14 @@ from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import HGTConv
 from torch_geometric.utils import scatter
 
-from gxbench.core.errors import InputError
-from gxbench.core.seeds import seeded_globals
-from gxbench.heterogeneous.generator.generate import synhin
-from gxbench.heterogeneous.models.hgt import HGTLayer
-from gxbench.heterogeneous.models.network import AttentionLayer, Joined, Schema
-from gxbench.heterogeneous.models.trees import Forest, boost
+from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous.scores import evaluate, f1_scores, fidelity
 from gxbench.heterogeneous.training import BASELINE, GRAPH_MODELS, Training
+from gxbench.models.heterogeneous.hgt import HGTLayer
+from gxbench.models.heterogeneous.network import AttentionLayer, Joined, Schema
+from gxbench.models.heterogeneous.trees import Forest, boost
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import seeded_globals
 
 SMALL = Training(width=8, layers=3, epochs=3)
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gxbench.core.errors import InputError
-from gxbench.heterogeneous.generator.generate import synhin
+from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous.scores import evaluate
+from gxbench.support.errors import InputError
 from stages.common.params import checked, read_block
 from stages.synhin.drawings import draw_graphs
 from stages.synhin.figures import plot_all

@@ -10,7 +10,7 @@ from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
 from ruamel.yaml import YAML
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 from scripts import dependencies
 from stages.common import trace
 from stages.common.imports import Imports

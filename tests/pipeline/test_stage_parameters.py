@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper.validation import validate_params

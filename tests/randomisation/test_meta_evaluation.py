@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gxbench
-from gxbench.core.errors import InputError
 from gxbench.engine.predictor import Predictor
 from gxbench.models.classifier import Training
 from gxbench.randomisation.meta import CRITERIA, Perturbations, Strengths, consistency, meta_evaluate
+from gxbench.support.errors import InputError
 
 EXPLAINERS, ROWS = 4, np.arange(300)
 

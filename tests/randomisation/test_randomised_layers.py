@@ -6,9 +6,9 @@ from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.nn import APPNP, GAT, GCN, GIN, GCNConv, GraphSAGE
 
-from gxbench.core.errors import InputError
 from gxbench.engine.predictor import Predictor
 from gxbench.randomisation.cascade import Cascade
+from gxbench.support.errors import InputError
 
 RING = torch.stack([torch.arange(12), torch.arange(12).roll(1)])
 DATA = Data(

@@ -16,8 +16,6 @@ from torch_geometric.utils import k_hop_subgraph
 
 import gxbench
 from gxbench.cli import main
-from gxbench.core.errors import InputError
-from gxbench.core.seeds import derive, seeded_globals
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.pgexplainer import PGExplainer
@@ -29,6 +27,8 @@ from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.noise import perturbed
 from gxbench.randomisation.pools import pool_of_nodes
 from gxbench.randomisation.smprt import SmoothMPRT
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive, seeded_globals
 
 FEW_SAMPLES = SmoothMPRT(samples=3)
 TESTS = [MPRT(), FEW_SAMPLES, SmoothMPRT(samples=3, noise="weights"), EnhancedMPRT(), EnhancedMPRT(pool=1)]

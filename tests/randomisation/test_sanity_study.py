@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from gxbench.core.errors import InputError, checked
-from gxbench.core.parallel import one_thread
+from gxbench.support.errors import InputError, checked
+from gxbench.support.parallel import one_thread
 from stages.common.markdown import select
 from stages.sanity.claims import claims, disagreement, noise_gain, verdict
 from stages.sanity.experiments import experiment_jobs

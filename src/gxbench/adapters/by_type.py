@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gxbench.core.schema import EdgeType, Schema
+from gxbench.graph.schema import EdgeType, Schema
 
 
 class ByType(nn.Module):

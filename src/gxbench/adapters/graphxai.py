@@ -12,10 +12,10 @@ from torch_geometric.data import Data
 
 from gxbench.adapters.classes import has_sides, show_as_classes
 from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer, fresh_inputs, rebound
-from gxbench.core.errors import InputError
-from gxbench.core.seeds import derive, seeded_globals
 from gxbench.engine.general import NO_FLIPS
 from gxbench.engine.predictor import Predictor
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive, seeded_globals
 
 # These return gradients of the loss, where a positive score speaks against the prediction.
 _OF_THE_LOSS = {"GradExplainer", "IntegratedGradExplainer"}

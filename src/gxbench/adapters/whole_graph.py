@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, seeded_globals
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.tolerance import tolerant
+from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive, seeded_globals
 
 Scored = tuple[Literal["arcs", "nodes"], Any]
 

@@ -13,29 +13,30 @@ from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 
 from gxbench.attacks.common.base import Attack
-from gxbench.core.errors import InputError, checked
-from gxbench.core.settings import Settings, Whole
-from gxbench.core.task import Task
-from gxbench.core.threat import Budget, FlipRule, threat_named
-from gxbench.core.top_sets import TopFraction, TopSets
-from gxbench.engine.call import UserCall
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.controls import controls
+from gxbench.auditing.failure_log import FailureLog
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import AnyExplainer, as_attack, as_explainer
+from gxbench.auditing.provenance import hashes, versions
+from gxbench.auditing.reported import reported_graphs
+from gxbench.auditing.targets import NodeIds, Targets
+from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.cluster import ClusterError
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.metrics.top_sets import TopFraction, TopSets
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
 from gxbench.randomisation.other_weights import ignores_weights
 from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
-from gxbench.runners.bench import Bench
-from gxbench.runners.controls import controls
-from gxbench.runners.failure_log import FailureLog
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import AnyExplainer, as_attack, as_explainer
-from gxbench.runners.provenance import hashes, versions
-from gxbench.runners.reported import reported_graphs
-from gxbench.runners.targets import NodeIds, Targets
+from gxbench.support.errors import InputError, checked
+from gxbench.support.settings import Settings, Whole
+from gxbench.tasks.task import Task
+from gxbench.threats.referee import FlipRule
+from gxbench.threats.threat import Budget, threat_named
 
 
 class _AuditSettings(Settings):

@@ -8,18 +8,18 @@ import torch
 from torch import nn
 from torch_geometric.data import Data
 
-from gxbench.core.errors import InputError
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import AnyExplainer, as_explainer
 from gxbench.core.explanation import Explanations
-from gxbench.core.graph import Variants
 from gxbench.datasets.loading import load
-from gxbench.engine.call import UserCall
+from gxbench.engine.calling.call import UserCall
+from gxbench.engine.calling.private_model import widened
 from gxbench.engine.predictor import Predictor
-from gxbench.engine.private_model import widened
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.graph import Variants
 from gxbench.models.classifier import Training
 from gxbench.randomisation.other_weights import with_other_weights
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import AnyExplainer, as_explainer
+from gxbench.support.errors import InputError
 
 TARGETS = 4
 

@@ -9,19 +9,19 @@ import torch
 from torch import nn
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.errors import checked
-from gxbench.core.graph import Variants
+from gxbench.auditing.failure_log import FailureLog
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import AnyExplainer, as_explainer
+from gxbench.auditing.targets import Targets
 from gxbench.core.ragged import offsets
-from gxbench.core.settings import Whole
-from gxbench.core.task import Task
-from gxbench.engine.call import UserCall
+from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE
-from gxbench.runners.failure_log import FailureLog
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import AnyExplainer, as_explainer
-from gxbench.runners.targets import Targets
+from gxbench.graph.graph import Variants
+from gxbench.support.errors import checked
+from gxbench.support.settings import Whole
+from gxbench.tasks.task import Task
 
 
 def explain(

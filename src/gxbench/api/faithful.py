@@ -6,21 +6,21 @@ import torch
 from torch import nn
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.baseline import Baseline
-from gxbench.core.errors import checked
-from gxbench.core.faithfulness import EDGES_DO_NOT_MATTER
-from gxbench.core.graph import Variants
-from gxbench.core.settings import Whole
-from gxbench.core.task import Task
-from gxbench.engine.call import UserCall
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.failure_log import FailureLog
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import AnyExplainer, as_explainer
+from gxbench.auditing.targets import Targets
+from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
-from gxbench.runners.bench import Bench
-from gxbench.runners.failure_log import FailureLog
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import AnyExplainer, as_explainer
-from gxbench.runners.targets import Targets
+from gxbench.graph.graph import Variants
+from gxbench.metrics.clean_results import CleanResults
+from gxbench.metrics.scale import EDGES_DO_NOT_MATTER
+from gxbench.support.errors import checked
+from gxbench.support.settings import Whole
+from gxbench.tasks.task import Task
 
 
 @torch.inference_mode(False)
@@ -59,7 +59,7 @@ def faithfulness(
     return ids.name(table)
 
 
-def _rows(batch: slice, clean: Baseline) -> Tables:
+def _rows(batch: slice, clean: CleanResults) -> Tables:
     found = clean.faithfulness
     assert found is not None
     status = np.where(found.matters, clean.explanations.status, EDGES_DO_NOT_MATTER)

@@ -9,9 +9,9 @@ from pydantic import Field
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.candidates import draw_candidates, wide_candidates
 from gxbench.attacks.common.objective import Objective, PredictionTerm
-from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive, mix, uniform, unit
+from gxbench.support.jit import kernel
+from gxbench.support.seeds import derive, mix, uniform, unit
 
 
 class GXAttack(Attack):

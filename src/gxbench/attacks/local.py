@@ -7,7 +7,7 @@ from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.candidates import draw_candidates
 from gxbench.attacks.common.objective import Objective
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive, uniform
+from gxbench.support.seeds import derive, uniform
 
 
 class LocalFlipping(Attack):

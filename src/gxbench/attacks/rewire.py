@@ -3,7 +3,7 @@
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.pairs import choose, draw_pairs, permitted
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive
+from gxbench.support.seeds import derive
 
 
 class RandomRewiring(Attack):

@@ -8,10 +8,10 @@ from pydantic import Field
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.beam import Beam
 from gxbench.attacks.common.evolution import Evolution
-from gxbench.attacks.common.judge import best_of
+from gxbench.attacks.common.queries import best_of
 from gxbench.core.ragged import Ragged
-from gxbench.core.threat import Threat
 from gxbench.explainers.common.base import Explainer
+from gxbench.threats.threat import Threat
 
 _MOST_TO_MISLEAD = 256  # queries; each costs an estimate of faithfulness besides the explanation
 

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from gxbench.attacks import deduction, gxattack, loss, search
 from gxbench.attacks.common.base import Attack, Problem
-from gxbench.attacks.common.judge import best_of
+from gxbench.attacks.common.queries import best_of
 from gxbench.attacks.common.selection import winners
 from gxbench.core.ragged import Ragged
-from gxbench.core.threat import Threat
 from gxbench.explainers.common.base import Explainer
+from gxbench.threats.threat import Threat
 
 
 class WorstCase(Attack):

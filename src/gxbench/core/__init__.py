@@ -1,1 +1,1 @@
-"""Core types. They import nothing else of gxbench."""
+"""The two types that every method takes or returns: ragged rows, and explanations."""

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gxbench.core.failures import FAILED
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
+from gxbench.support.failures import FAILED
+from gxbench.support.seeds import derive, uniform
+
+if TYPE_CHECKING:
+    from gxbench.graph.scope import Scopes
 
 
 @dataclass(frozen=True, eq=False)
 class Explanations:
     """One raw score per scope edge, for a batch of scopes."""
 
-    scopes: Scopes
+    scopes: "Scopes"
     scores: np.ndarray
     signed: bool = False  # a negative score speaks against the prediction
     node_scores: np.ndarray | None = None
@@ -23,7 +26,7 @@ class Explanations:
     failed: np.ndarray | bool = False  # per scope: did the explainer raise an exception?
 
     @classmethod
-    def of_nodes(cls, scopes: Scopes, node_scores: np.ndarray, *, signed: bool = False) -> "Explanations":
+    def of_nodes(cls, scopes: "Scopes", node_scores: np.ndarray, *, signed: bool = False) -> "Explanations":
         """An edge gets the mean of its ends."""
         return cls(scopes, node_scores[scopes.ends].mean(0), signed, node_scores)
 

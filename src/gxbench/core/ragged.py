@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gxbench.core.jit import kernel
+from gxbench.support.jit import kernel
 
 
 def offsets(sizes: np.ndarray | Sequence[int]) -> np.ndarray:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.edge_table import open_edge_table, read_edges
 from gxbench.datasets.features import CONSTANT, constant_feature
 from gxbench.datasets.node_table import open_node_table, read_nodes
 from gxbench.datasets.parquet import read_parquet
 from gxbench.datasets.reading import Options, Reading, listed, naming
 from gxbench.datasets.validation import MAX_ARCS, MAX_NODES, to_data
+from gxbench.support.errors import InputError
 
 _PARQUET = (".parquet", ".pq")
 _TABLE = re.compile(

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import pandas as pd
 from clevercsv import Detector
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.names import key
 from gxbench.datasets.table import Table, too_many_rows
 from gxbench.datasets.text import decode, unpack
+from gxbench.support.errors import InputError
 
 HEADER_SEARCH_LINES = 50
 _SAMPLE_LINES, _SAMPLE_WIDTH = 20, 1000

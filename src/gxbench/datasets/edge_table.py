@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.delimited import Delimited, Line
 from gxbench.datasets.features import is_numbers
 from gxbench.datasets.names import ENDS, ROW_NUMBERS, WEIGHTS, key, named, usual
@@ -15,6 +14,7 @@ from gxbench.datasets.node_ids import ids_named_by, rows_of
 from gxbench.datasets.reading import Options, listed, note
 from gxbench.datasets.table import Table, number
 from gxbench.datasets.undirected import rows_without_reverse
+from gxbench.support.errors import InputError
 
 _EARLIEST_TIME = 10**8  # as a Unix time, 1973
 _NO_END = set.union({"id", "edgeid", "type", "label", "time", "timestamp"}, *WEIGHTS)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gxbench.core.errors import InputError
 from gxbench.datasets import npz
 from gxbench.datasets.labels import check_spellings
 from gxbench.datasets.reading import listed
 from gxbench.datasets.table import MISSING, Table, Texts
+from gxbench.support.errors import InputError
 
 MAX_CATEGORIES = 1000
 CONSTANT = "none, so a constant 1"

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.errors import InputError
 from gxbench.core.ragged import offsets
-from gxbench.core.schema import Schema, as_columns
 from gxbench.datasets.validation import check_data
+from gxbench.graph.schema import Schema, as_columns
+from gxbench.support.errors import InputError
 
 
 def flatten(data: HeteroData) -> Data:

@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.table import MISSING
+from gxbench.support.errors import InputError
 
 Blame = Callable[[str, str], InputError]  # from a text and what is wrong with it
 _DECIMAL = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]+)?")

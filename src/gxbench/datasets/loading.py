@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.errors import InputError, checked
 from gxbench.datasets import csv_folder, ogb, planetoid
 from gxbench.datasets.motif_graphs import RECIPES, generate_motif_graph
 from gxbench.datasets.named_arrays import read_arrays
@@ -17,6 +16,7 @@ from gxbench.datasets.shapeggen import PAPER
 from gxbench.datasets.typed_arrays import is_hetero, to_hetero
 from gxbench.datasets.typed_graphs import read_typed
 from gxbench.datasets.validation import to_data
+from gxbench.support.errors import InputError, checked
 
 BUILT_IN = (*PAPER, *RECIPES, *planetoid.NAMES)
 

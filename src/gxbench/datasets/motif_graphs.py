@@ -5,7 +5,7 @@ All features are 1, so a model can only tell a node's class from the structure a
 
 import numpy as np
 
-from gxbench.core.seeds import derive, seeded_globals
+from gxbench.support.seeds import derive, seeded_globals
 
 MOTIFS = 80
 TRAIN_SHARE, VALID_SHARE = 0.8, 0.1

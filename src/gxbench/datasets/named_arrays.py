@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gxbench.core.errors import InputError
 from gxbench.datasets import labels
 from gxbench.datasets.features import CONSTANT, constant_feature
 from gxbench.datasets.names import LABELS, key, mask_named, named, usual
@@ -14,6 +13,7 @@ from gxbench.datasets.reading import Options, Reading, listed, note
 from gxbench.datasets.splits import choose_split
 from gxbench.datasets.undirected import rows_without_reverse
 from gxbench.datasets.validation import MASKS, MAX_NODES, to_data
+from gxbench.support.errors import InputError
 
 _NAMES = {
     "x": ({"x"}, {"nodefeat", "nodefeats", "nodefeatures", "nodeattr", "features", "feats", "feat"}),

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.reading import listed
+from gxbench.support.errors import InputError
 
 # Where there are several groups, an earlier one wins.
 IDS = (

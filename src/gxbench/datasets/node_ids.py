@@ -6,8 +6,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.table import Table
+from gxbench.support.errors import InputError
 
 # Beside plain integers, what pandas, R and `numpy.savetxt` make of them as floats: 7.0, 1e+05, 7.00e+00.
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?|-?[0-9](\.[0-9]+)?[eE]\+(0[0-9]|10)")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError
 from gxbench.datasets import labels
 from gxbench.datasets.delimited import Delimited
 from gxbench.datasets.features import are_names, is_numbers, read_features
@@ -15,6 +14,7 @@ from gxbench.datasets.node_ids import read_ids
 from gxbench.datasets.reading import Options, listed, note
 from gxbench.datasets.splits import read_split_columns
 from gxbench.datasets.table import Table
+from gxbench.support.errors import InputError
 
 _TOTAL_ROW = {"total", "totals", "grand total", "sum"}
 _ID_NAMES, _LABEL_NAMES = set.union(*IDS), set.union(*LABELS)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gxbench.core.errors import InputError
-from gxbench.core.files import atomic
+from gxbench.support.errors import InputError
+from gxbench.support.files import atomic
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 32 * 2**30

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.npz import read_npz
 from gxbench.datasets.table import too_many_rows
 from gxbench.datasets.text import unpack
 from gxbench.datasets.validation import MAX_NODES
+from gxbench.support.errors import InputError
 
 
 def arrays_beside(path: Path) -> dict[str, np.ndarray]:

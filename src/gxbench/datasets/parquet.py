@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import dataset
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.table import Table, too_many_rows
+from gxbench.support.errors import InputError
 
 
 def read_parquet(path: Path, max_rows: int) -> Table:

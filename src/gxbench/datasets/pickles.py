@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 # What Planetoid's files are made of. Any other name would be as harmless here, but its file is not a graph.
 _DATA_TYPES = re.compile(

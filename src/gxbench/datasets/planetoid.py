@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gxbench.core.errors import InputError
-from gxbench.core.files import atomic
 from gxbench.datasets.arrays import sorted_distinct
 from gxbench.datasets.pickles import Record, expecting, numpy_value, read_records
+from gxbench.support.errors import InputError
+from gxbench.support.files import atomic
 
 NAMES = ("cora", "citeseer", "pubmed")
 VALIDATION_NODES = 500

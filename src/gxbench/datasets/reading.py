@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import Field
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.settings import Settings, Whole
+from gxbench.support.errors import InputError
+from gxbench.support.settings import Settings, Whole
 
 _LISTED = 12
 

@@ -11,7 +11,6 @@ from torch_geometric import EdgeIndex, Index
 from torch_geometric.data import HeteroData
 from torch_geometric.utils import to_edge_index
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.graphxai import shapeggen_arrays
 from gxbench.datasets.named_arrays import read_arrays
 from gxbench.datasets.npz import check_bytes
@@ -20,6 +19,7 @@ from gxbench.datasets.reading import Options, Reading
 from gxbench.datasets.splits import choose_split
 from gxbench.datasets.torch_files import fields_of, read_torch_file
 from gxbench.datasets.typed_graphs import read_typed
+from gxbench.support.errors import InputError
 
 
 def read_saved_graph(path: Path, options: Options) -> Reading:

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from gxbench.core.errors import InputError
-from gxbench.core.settings import Settings
 from gxbench.datasets.truth import ground_truth, labels
+from gxbench.support.errors import InputError
+from gxbench.support.settings import Settings
 
 Edge = tuple[int, int]
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 from torch import Tensor
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.names import key, mask_named
 from gxbench.datasets.reading import listed
 from gxbench.datasets.table import MISSING, Table, number
+from gxbench.support.errors import InputError
 
 Mask = TypeVar("Mask", np.ndarray, Tensor)
 _YES, _NO = {"yes", "y", "t", "x"}, {"no", "n", "f", *MISSING}

@@ -11,7 +11,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 MISSING = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "\\n", "-", "?"}
 _NUMBER = {

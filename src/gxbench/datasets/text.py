@@ -10,8 +10,8 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 from fsspec.implementations.local import LocalFileSystem
 
-from gxbench.core.errors import InputError
 from gxbench.datasets import npz
+from gxbench.support.errors import InputError
 
 _UNICODE = ["ascii", "utf_8", "utf_16"]
 # Excel's code pages. A table has too few words to tell them all apart, so only those of one kind compete.

@@ -17,9 +17,9 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.data.data import DataEdgeAttr, DataTensorAttr
 from torch_geometric.data.storage import BaseStorage, EdgeStorage, GlobalStorage, NodeStorage
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.npz import check_unpacked_size
 from gxbench.datasets.pickles import Record
+from gxbench.support.errors import InputError
 
 _GRAPH_PARTS = (
     Data,

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.schema import EdgeType
+from gxbench.graph.schema import EdgeType
+from gxbench.support.errors import InputError
 
 _ARRAY_NAME = re.compile(r"(node|edge)\.([0-9]{1,9})\.([^_].*)")
 

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
 from gxbench.datasets import labels
 from gxbench.datasets.features import constant_feature
 from gxbench.datasets.reading import Options, Reading, listed, note
 from gxbench.datasets.splits import choose_split
 from gxbench.datasets.typed_arrays import check_hetero, node_counts
 from gxbench.datasets.validation import MAX_NODES
+from gxbench.support.errors import InputError
 
 
 def read_typed(path: Path, data: HeteroData, options: Options) -> Reading:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.validation import MAX_NODES
+from gxbench.support.errors import InputError
 
 
 def rows_without_reverse(

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from gxbench.core.errors import InputError
-from gxbench.core.schema import as_columns
+from gxbench.graph.schema import as_columns
+from gxbench.support.errors import InputError
 
 MAX_NODES = 20_000_000
 MAX_ARCS = 200_000_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gxbench.core.graph import Graph, Variants
-from gxbench.core.parallel import runs_within
-from gxbench.core.scope import Scopes
+from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import runs_within
 
 # An ordinary batch: enough to hide Python's overhead, little enough to stay in the cache.
 BATCH_EDGES, BATCH_TARGETS = 1 << 14, 64

@@ -11,17 +11,21 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import GCNConv
 
-from gxbench.core.errors import InputError
-from gxbench.core.graph import Variants
-from gxbench.core.parallel import one_thread
 from gxbench.core.ragged import Ragged
-from gxbench.engine.admission import MISFITS, ONLY_NODES, finite, reason, refusing_edits, refusing_misfits
-from gxbench.engine.binding import Bound
-from gxbench.engine.gcn import WIDEST_LAYER, GCNProgram, TunedGCN
+from gxbench.engine.calling.admission import (
+    MISFITS,
+    ONLY_NODES,
+    finite,
+    reason,
+    refusing_edits,
+    refusing_misfits,
+)
+from gxbench.engine.calling.binding import Bound
+from gxbench.engine.calling.private_model import kept_activations, layer_names, run
+from gxbench.engine.excerpt import LARGE_GRAPH
+from gxbench.engine.gcn.program import WIDEST_LAYER, GCNProgram, TunedGCN
 from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram, Reach
-from gxbench.engine.narrowing import narrowed
-from gxbench.engine.private_model import kept_activations, layer_names, run
-from gxbench.engine.specimen import LARGE_GRAPH
+from gxbench.engine.projection import projected
 from gxbench.engine.trace import trace
 from gxbench.engine.trials import (
     Trial,
@@ -33,6 +37,9 @@ from gxbench.engine.trials import (
     reported_trials,
     rounding,
 )
+from gxbench.graph.graph import Variants
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import one_thread
 
 Finish = Callable[[Tensor], Tensor]
 FINISHES: list[Finish] = [
@@ -56,19 +63,19 @@ class Calibration:
     """The shortcuts that pass every trial. Each is tried when it is first asked for."""
 
     def __init__(self, bound: Bound) -> None:
-        path, self._path = made_up(bound.specimen)
+        path, self._path = made_up(bound.excerpt)
         with refusing_edits():
             self._trace = trace(path)
             if kept_activations(path.model):
                 run(path.model, path.x, *path.edited())  # overwrites them
         self.depth, expected = self._trace.depth, self._trace.output
-        self.whole, self.specimen, path = (
+        self.whole, self.excerpt, path = (
             replace(each, graph=each.graph.with_flow(self._trace.flow)) for each in (*bound[:2], path)
         )
-        self._partial = bound.specimen is not bound.whole
+        self._partial = bound.excerpt is not bound.whole
         self._refuse_other_models(expected, finite(bound.output))
         self._path_trial = Trial.of(path, NO_FLIPS, probes_on(path.graph, self._path), expected)
-        self._specimen_output, self._reported = bound.output, list[Trial]()
+        self._excerpt_output, self._reported = bound.output, list[Trial]()
         self._finish, self._brief_trials = self._gcn_finish()
 
     def _refuse_other_models(self, on_path: Tensor, clean: Tensor) -> None:
@@ -100,12 +107,12 @@ class Calibration:
                 return self
         elif (
             self._crops_pass(self.reach, trials)
-            and (not self.narrows or self._narrowed_passes(trials))
+            and (not self.projects or self._projected_passes(trials))
             and (not self.relaxes or self._relaxed_passes(trials))
         ):
             return self
         other = copy.copy(self)
-        for name in ("gcn", "clean_output", "reach", "narrows", "relaxes", "_trials"):
+        for name in ("gcn", "clean_output", "reach", "projects", "relaxes", "_trials"):
             vars(other).pop(name, None)
         other._finish, other._reported = None, self._reported + ([] if plain_gcn else trials)
         return other
@@ -121,7 +128,7 @@ class Calibration:
     @cached_property
     def clean_output(self) -> Tensor:
         if not self._partial:
-            return self._specimen_output
+            return self._excerpt_output
         if self.gcn is not None:
             return finite(self.gcn.finish(self.gcn.clean.logits))
         with refusing_misfits(self.whole):
@@ -154,9 +161,9 @@ class Calibration:
         return Reach(self.reach.hops + 1, True, both_ways=True) if self._work > LARGE_GRAPH else None
 
     @cached_property
-    def narrows(self) -> bool:
+    def projects(self) -> bool:
         """Whether nothing but linear layers reads the features."""
-        return self._narrowed_passes(self._trials)
+        return self._projected_passes(self._trials)
 
     @cached_property
     def relaxes(self) -> bool:
@@ -181,13 +188,13 @@ class Calibration:
 
         return reach is None or _all_pass(passes, trials)
 
-    def _narrowed_passes(self, trials: list[Trial]) -> bool:
+    def _projected_passes(self, trials: list[Trial]) -> bool:
         narrow: dict[int, GeneralModel] = {}
 
         def passes(trial: Trial) -> bool:
             general = trial.general
             if id(general.features) not in narrow:
-                narrow[id(general.features)] = narrowed(general)
+                narrow[id(general.features)] = projected(general)
             model, features = narrow[id(general.features)].model, narrow[id(general.features)].features
             program = _program(replace(general, model=model, features=features, reach=self.reach), trial)
             return model is not general.model and trial.passed_by(program.plain())
@@ -223,12 +230,12 @@ class Calibration:
     def _gcn_finish(self) -> tuple[Finish | None, list[Trial]]:
         if not self._looks_like_a_gcn():
             return None, []
-        specimen, output = self.specimen, self._specimen_output
-        gcn = self._as_gcn(specimen, FINISHES[0])
+        excerpt, output = self.excerpt, self._excerpt_output
+        gcn = self._as_gcn(excerpt, FINISHES[0])
         for gcn.finish in FINISHES:
-            if agree(gcn.finish(gcn.clean.logits), output, rounding(specimen)):
+            if agree(gcn.finish(gcn.clean.logits), output, rounding(excerpt)):
                 with refusing_edits():
-                    trials = own_trials(specimen, output, self.depth, brief=True)
+                    trials = own_trials(excerpt, output, self.depth, brief=True)
                 if self._gcn_passes(gcn, trials[1:]):
                     if not self._partial:
                         self.gcn = gcn

@@ -2,7 +2,7 @@
 
 import torch
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 Device = str | torch.device
 CPU = torch.device("cpu")

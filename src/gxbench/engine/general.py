@@ -11,17 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gxbench.core.crop import crop
-from gxbench.core.errors import InputError
-from gxbench.core.graph import Graph, Variants
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.engine.attributes import Attribute, Store
+from gxbench.engine.calling.attributes import Attribute, Store
+from gxbench.engine.calling.private_model import run, unfrozen, widened
 from gxbench.engine.devices import CPU, batch_factor
 from gxbench.engine.features import Features
-from gxbench.engine.private_model import run, unfrozen, widened
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import RelaxedModel
+from gxbench.graph.crop import crop
+from gxbench.graph.graph import Graph, Variants
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import runs_within
 
 # Nodes and arcs per call of the model: enough to hide Python's overhead, few enough to stay in the cache.
 UNION_SIZE, _SMALL_UNION = 1 << 15, 1 << 11

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
+from gxbench.engine.calling.private_model import run
 from gxbench.engine.general import GeneralModel, GeneralProgram
-from gxbench.engine.private_model import run
+from gxbench.graph.scope import Scopes
 
 _KEPT = -1
 

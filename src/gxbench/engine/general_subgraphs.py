@@ -8,10 +8,10 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import uniform
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import uniform
 
 _SCOPE_EDGES_AT_ONCE, _RELAXED_AT_ONCE = 1 << 16, 1 << 14
 

@@ -9,30 +9,30 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
-from gxbench.core.graph import Graph, Variants
-from gxbench.core.parallel import one_thread
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.task import Task
-from gxbench.engine.admission import check_classifier
-from gxbench.engine.attributes import Attribute
 from gxbench.engine.batching import Batching
-from gxbench.engine.binding import bind
 from gxbench.engine.calibration import Calibration
-from gxbench.engine.call import UserCall
-from gxbench.engine.called_model import CalledModel
+from gxbench.engine.calling.admission import check_classifier
+from gxbench.engine.calling.attributes import Attribute
+from gxbench.engine.calling.binding import bind
+from gxbench.engine.calling.call import UserCall
+from gxbench.engine.calling.called_model import CalledModel
+from gxbench.engine.calling.private_model import frozen, private_copy
 from gxbench.engine.devices import CPU, Device, batch_factor, usable_device
 from gxbench.engine.features import FeatureNoise, Features
-from gxbench.engine.gcn import GCNProgram, TunedGCN
-from gxbench.engine.gcn_occluder import GCNOccluder
-from gxbench.engine.gcn_subgraphs import GCNSubgraphs
+from gxbench.engine.gcn.occluder import GCNOccluder
+from gxbench.engine.gcn.program import GCNProgram, TunedGCN
+from gxbench.engine.gcn.subgraphs import GCNSubgraphs
 from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram
 from gxbench.engine.general_occluder import GeneralOccluder
 from gxbench.engine.general_subgraphs import GeneralSubgraphs
-from gxbench.engine.narrowing import narrowed
-from gxbench.engine.private_model import frozen, private_copy
 from gxbench.engine.program import Occluder, Program, Subgraphs
+from gxbench.engine.projection import projected
 from gxbench.engine.trials import rounding
+from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import one_thread
+from gxbench.tasks.task import Task
 
 _DERIVED = ("_whole", "_exact", "_general", "tuned", "clean_output", "clean_labels")
 
@@ -73,10 +73,10 @@ class Predictor:
         whole, self._calibration = calibration.whole, calibration
         self.model, self.graph, self.attributes = whole.model, whole.graph, whole.attributes
         self.features = self._given_features = whole.features
-        self.nodes, self.depth, self.specimen = (
+        self.nodes, self.depth, self.excerpt = (
             whole.graph.classified,
             calibration.depth,
-            calibration.specimen,
+            calibration.excerpt,
         )
         self._whole, self.tuned = whole, calibration.gcn if self.device == CPU else None
         self.clean_output = calibration.clean_output
@@ -174,7 +174,7 @@ class Predictor:
 
     @cached_property
     def _general(self) -> GeneralModel:
-        return narrowed(self._exact) if self._calibration.narrows else self._exact
+        return projected(self._exact) if self._calibration.projects else self._exact
 
     @property
     def mean_features(self) -> Tensor:

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch_geometric.nn import MessagePassing
 
-from gxbench.core.errors import InputError
-from gxbench.engine.flat_model import FlatModel
-from gxbench.engine.private_model import message_passing_layers, run
+from gxbench.engine.calling.flat_model import FlatModel
+from gxbench.engine.calling.private_model import message_passing_layers, run
 from gxbench.engine.weighting import WeightedArcs, like
+from gxbench.support.errors import InputError
 
 
 class RelaxedModel:

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import to_edge_index
 
-from gxbench.core.errors import InputError
-from gxbench.core.graph import Flow
+from gxbench.engine.calling.private_model import message_passing_layers, run
 from gxbench.engine.general import GeneralModel
-from gxbench.engine.private_model import message_passing_layers, run
 from gxbench.engine.tracking import FOLLOWED, ArcTracker
+from gxbench.graph.graph import Flow
+from gxbench.support.errors import InputError
 
 # Messages over more hops than this follow edges that the model does not derive from the graph's.
 _LONGEST_SHORTCUT = 8

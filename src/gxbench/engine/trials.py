@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gxbench.core.crop import crop
-from gxbench.core.graph import Flow, Graph, Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.engine.admission import MISFITS
+from gxbench.engine.calling.admission import MISFITS
+from gxbench.engine.calling.private_model import run
 from gxbench.engine.general import NO_FLIPS, GeneralModel
-from gxbench.engine.private_model import run
+from gxbench.graph.crop import crop
+from gxbench.graph.graph import Flow, Graph, Variants
+from gxbench.graph.scope import Scopes
 
 TRIAL_NODES = 96  # of the made-up graph
 _ARCS_A_TRIAL, _FEWEST_PROBES, _MOST_PROBES = 1 << 18, 6, 48

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxbench.core.files import DRAFT_PREFIX, atomic
 from gxbench.execution.fingerprint import fingerprint
+from gxbench.support.files import DRAFT_PREFIX, atomic
 
 Tables = Mapping[str, Any]  # arrays and DataFrames
 # It needs no version of its own, since the source that wrote a file is part of the file's name.

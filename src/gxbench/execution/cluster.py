@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import cycle
 from typing import Any
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 
 class ClusterError(InputError):

@@ -18,11 +18,11 @@ import torch
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from gxbench.core.errors import InputError, checked
-from gxbench.core.failures import Failure, current_log, logging_to
-from gxbench.core.parallel import one_thread
 from gxbench.execution.checkpoint import Checkpoint, Tables, same_tables
 from gxbench.execution.cluster import Cluster
+from gxbench.support.errors import InputError, checked
+from gxbench.support.failures import Failure, current_log, logging_to
+from gxbench.support.parallel import one_thread
 
 Batch = TypeVar("Batch")
 _FAILURES = "logged failures"  # a table that depends on which of a job's caches were filled

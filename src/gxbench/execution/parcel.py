@@ -18,9 +18,9 @@ from typing import Any
 import cloudpickle
 from torch import fx, nn
 
-from gxbench.core.parallel import one_thread
 from gxbench.execution.cluster import ClusterError
 from gxbench.execution.code import is_users, source_digest
+from gxbench.support.parallel import one_thread
 
 _REGISTRY, _GLOBAL_STATE = threading.Lock(), threading.Lock()
 

@@ -6,11 +6,11 @@ from pydantic import Field
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.mask_loss import mask_penalty
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import derive, uniform
 
 
 class GNNExplainer(Explainer):

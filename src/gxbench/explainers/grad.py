@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
 from gxbench.explainers.common.differences import leave_one_out
 from gxbench.explainers.common.gradients import attribute
+from gxbench.graph.scope import Scopes
 
 
 class Grad(RelaxableExplainer):

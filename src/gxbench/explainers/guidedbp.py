@@ -2,13 +2,13 @@
 
 from torch import Tensor
 
-from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
+from gxbench.engine.calling.private_model import layer_names
 from gxbench.engine.predictor import Predictor
-from gxbench.engine.private_model import layer_names
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.gradients import attribute
+from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
 
 
 class GuidedBP(Explainer):

@@ -6,11 +6,11 @@ from scipy.special import roots_sh_legendre
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.differences import in_random_orders, incomplete
 from gxbench.explainers.common.gradients import attribute
+from gxbench.graph.scope import Scopes
 
 
 class IntegratedGradients(Explainer):

@@ -4,9 +4,9 @@ import numpy as np
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.scope import Scopes
 from gxbench.metrics.set_weights import TURNS, SetWeights
 
 

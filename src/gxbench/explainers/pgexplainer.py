@@ -8,19 +8,19 @@ import torch
 from pydantic import Field, StrictInt
 from torch import Tensor
 
-from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
-from gxbench.core.graph import Variants
-from gxbench.core.parallel import one_thread, runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive
 from gxbench.engine.batching import MOST_ARCS
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.program import Activations
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
 from gxbench.explainers.common.mask_loss import mask_penalty
 from gxbench.explainers.common.pair_mlp import PairMLP
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import one_thread, runs_within
+from gxbench.support.seeds import derive
 
 
 class PGExplainer(RelaxableExplainer):

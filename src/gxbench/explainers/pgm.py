@@ -7,12 +7,12 @@ from scipy.special import gammaln, hyperu
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.jit import kernel
-from gxbench.core.parallel import runs_within
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform_streams
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.scope import Scopes
+from gxbench.support.jit import kernel
+from gxbench.support.parallel import runs_within
+from gxbench.support.seeds import derive, uniform_streams
 
 _NODES_AT_ONCE, _DRAWS_AT_ONCE = 1024, 1 << 16
 _FILLS = 256  # random feature vectors to draw from, so that wide features pass the first weights only once

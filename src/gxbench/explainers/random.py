@@ -3,10 +3,10 @@
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import derive, uniform
 
 
 class RandomScores(Explainer):

@@ -9,13 +9,13 @@ from pydantic import Field
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.parallel import runs_within
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.scope import Scopes
 from gxbench.metrics.refinement import sampled_gains
 from gxbench.metrics.set_weights import SetWeights
+from gxbench.support.parallel import runs_within
+from gxbench.support.seeds import derive
 
 _ENTRIES_AT_ONCE = 1 << 20
 _TRUST = 1.0  # in the gradients' estimate, as a number of sets

@@ -7,14 +7,14 @@ from pydantic import Field, SerializeAsAny, field_validator
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.registry import method_class
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import below, derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.tolerance import tolerant
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.registry import method_class
+from gxbench.support.seeds import below, derive, uniform
 
 
 class Smoothed(Explainer):

@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor
 
-from gxbench.core.errors import InputError
 from gxbench.core.explanation import Explanations
-from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.shapley import SubgraphShapley
+from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
+from gxbench.support.jit import kernel
+from gxbench.support.seeds import derive, uniform
 
 MAX_SCOPE_NODES = 5_000  # the search prunes one node a move, so its time grows with their square
 Subgraph = bytes  # one byte per scope node: 1 if it belongs

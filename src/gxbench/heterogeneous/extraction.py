@@ -4,9 +4,7 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.datasets.typed_arrays import edge_index_of, node_counts
-from gxbench.heterogeneous.reference import (
+from gxbench.datasets.synhin.reference import (
     REVERSE_PREFIX,
     EdgeType,
     Reference,
@@ -14,6 +12,8 @@ from gxbench.heterogeneous.reference import (
     histogram,
     reverse_of,
 )
+from gxbench.datasets.typed_arrays import edge_index_of, node_counts
+from gxbench.support.errors import InputError
 
 
 def labelled_type(data: HeteroData) -> str:

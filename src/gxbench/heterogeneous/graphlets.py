@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.jit import kernel
-from gxbench.core.parallel import runs_within
 from gxbench.heterogeneous.extraction import distinct_relations, node_counts
+from gxbench.support.errors import InputError
+from gxbench.support.jit import kernel
+from gxbench.support.parallel import runs_within
 
 MAX_WEDGES = 2_000_000_000
 MAX_PLACEMENTS = 10_000_000_000

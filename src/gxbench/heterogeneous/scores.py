@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.parallel import one_thread
+from gxbench.datasets.synhin.reference import reverse_of
 from gxbench.heterogeneous.extraction import labelled_type
-from gxbench.heterogeneous.reference import reverse_of
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import one_thread
 
 
 def f1_scores(logits: Tensor, y: Tensor) -> tuple[float, float]:

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
 from gxbench.datasets.npz import read_npz, write_npz
 from gxbench.datasets.typed_arrays import to_hetero
+from gxbench.support.errors import InputError
 
 
 def write_hetero(data: HeteroData, path: str | Path) -> None:

@@ -9,15 +9,15 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from gxbench.core.errors import InputError
-from gxbench.core.parallel import one_thread
-from gxbench.core.seeds import derive, seeded_globals
-from gxbench.core.settings import Settings
-from gxbench.heterogeneous.models.features_only import FeaturesOnly
-from gxbench.heterogeneous.models.hgt import HGT
-from gxbench.heterogeneous.models.network import Schema
-from gxbench.heterogeneous.models.simple_hgn import SimpleHGN
-from gxbench.heterogeneous.models.treexgnn import TreeXGNN
+from gxbench.models.heterogeneous.features_only import FeaturesOnly
+from gxbench.models.heterogeneous.hgt import HGT
+from gxbench.models.heterogeneous.network import Schema
+from gxbench.models.heterogeneous.simple_hgn import SimpleHGN
+from gxbench.models.heterogeneous.treexgnn import TreeXGNN
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import one_thread
+from gxbench.support.seeds import derive, seeded_globals
+from gxbench.support.settings import Settings
 
 GRAPH_MODELS = {"hgt": HGT, "simple-hgn": SimpleHGN, "treexgnn": TreeXGNN}
 BASELINE = "features-only"

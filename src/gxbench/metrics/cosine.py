@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gxbench.core.baseline import Baseline
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.metrics.clean_results import CleanResults
 
 
 def destroyed(after: Explanations) -> np.ndarray:
@@ -12,20 +12,20 @@ def destroyed(after: Explanations) -> np.ndarray:
     return (after.status != "ok") & (after.edges.sizes > 0)
 
 
-def top_set(clean: Baseline, after: Explanations, k: np.ndarray) -> Ragged:
+def top_set(clean: CleanResults, after: Explanations, k: np.ndarray) -> Ragged:
     """At most the `k` most important edges; none where the explanation is destroyed."""
     first = after.ranks(clean.seed) < np.where(destroyed(after), 0, k)[after.edges.owner]
     return after.edges.where(first & clean.top_sets.eligible(after))
 
 
-def cosine(clean: Baseline, after: Explanations, owner: np.ndarray) -> np.ndarray:
+def cosine(clean: CleanResults, after: Explanations, owner: np.ndarray) -> np.ndarray:
     """Eq. 16 of the GXAttack paper on the two top sets: |A and B| / sqrt(|A| |B|), or 0 if one is empty."""
     top = top_set(clean, after, clean.k[owner])
     common = top.count(clean.top.find(owner[top.owner], top.values) >= 0)
     return common / np.sqrt(clean.k[owner] * top.sizes).clip(min=1)
 
 
-def cosine_shared(clean: Baseline, after: Explanations, owner: np.ndarray) -> np.ndarray:
+def cosine_shared(clean: CleanResults, after: Explanations, owner: np.ndarray) -> np.ndarray:
     """The same with both explanations ranked among the edges that both scopes hold; 1 if neither marks one."""
     place = clean.edges.find(owner[after.edges.owner], after.edges.values)
     shared = after.edges.where(place >= 0)
@@ -40,7 +40,7 @@ def cosine_shared(clean: Baseline, after: Explanations, owner: np.ndarray) -> np
     return np.select([destroyed(after), shared.count(first | second) == 0], [0.0, 1.0], share)
 
 
-def decided_by_ties(clean: Baseline) -> np.ndarray:
+def decided_by_ties(clean: CleanResults) -> np.ndarray:
     """Whether the last edge in the top set has the same score as the first one outside it."""
     edges, importance = clean.edges, clean.explanations.importance
     last_in, first_out = (

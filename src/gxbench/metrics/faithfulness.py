@@ -6,12 +6,12 @@ import numpy as np
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.faithfulness import Faithfulness
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
 from gxbench.metrics import levels
+from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.set_weights import SetWeights
+from gxbench.support.seeds import derive
 
 
 class FaithfulnessMeter:

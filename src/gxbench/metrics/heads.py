@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gxbench.core.jit import kernel
-from gxbench.engine.simd import filled, load, packed, store, where_greater
+from gxbench.support.jit import kernel
+from gxbench.support.simd import filled, load, packed, store, where_greater
 
 HEAD = 64  # places from here on are not told apart
 

@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from gxbench.core.jit import kernel
-from gxbench.core.seeds import derive, mix, unit
 from gxbench.metrics.heads import head_ranks
 from gxbench.metrics.refinement import refine, sampled_gains
 from gxbench.metrics.set_search import SetSearch, grown
 from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
+from gxbench.support.jit import kernel
+from gxbench.support.seeds import derive, mix, unit
 
 EXACT_EDGES = 12
 RANDOM_SETS = 128  # of each size

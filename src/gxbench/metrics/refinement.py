@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gxbench.core.jit import kernel
-from gxbench.core.seeds import derive, mix, uniform, unit
 from gxbench.metrics.heads import head_ranks
 from gxbench.metrics.set_search import SetSearch
 from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
+from gxbench.support.jit import kernel
+from gxbench.support.seeds import derive, mix, uniform, unit
 
 # How far a weight stays from 0 and from 1. At those ends a gradient says little about removing the edge.
 _SOFTNESS = np.geomspace(0.02, 0.2, 4, dtype=np.float32)

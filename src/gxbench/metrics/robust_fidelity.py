@@ -4,9 +4,9 @@ import numpy as np
 from torch import Tensor
 
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform_streams
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import derive, uniform_streams
 
 SAMPLES, DROPPED = 50, 0.1
 

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from gxbench.core.jit import kernel
 from gxbench.core.ragged import Ragged
 from gxbench.metrics.heads import HEAD
 from gxbench.metrics.set_weights import GROUP, SetWeights
+from gxbench.support.jit import kernel
 
 _MOST_ROUNDS, _MOST_SWAPPED = 16, 12
 _GROWTH = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from gxbench.core.jit import kernel
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.jit import kernel
+from gxbench.support.parallel import runs_within
 
 SIZES = 2 ** np.arange(7)  # people read the head of a ranking, however large the scope
 GROUP = 32  # sets that cost no more than one: with their complements, they fill the engine's SIMD lanes

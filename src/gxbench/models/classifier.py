@@ -7,11 +7,11 @@ from torch_geometric.data import Data
 from torch_geometric.nn import GCN, MLP
 from tqdm import trange
 
-from gxbench.core.errors import InputError
-from gxbench.core.parallel import one_thread
-from gxbench.core.seeds import derive, seeded_globals
-from gxbench.core.settings import Settings
 from gxbench.models.sparse_gcn import SparseGCN
+from gxbench.support.errors import InputError
+from gxbench.support.parallel import one_thread
+from gxbench.support.seeds import derive, seeded_globals
+from gxbench.support.settings import Settings
 
 
 class Training(Settings):

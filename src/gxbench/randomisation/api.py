@@ -8,15 +8,15 @@ import torch
 from torch import nn
 from torch_geometric.data import Data, HeteroData
 
-from gxbench.core.task import Task
-from gxbench.engine.call import UserCall
+from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import AnyExplainer, as_explainer
+from gxbench.auditing.targets import Targets
+from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.executor import Executor
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.run import Randomised, as_test
-from gxbench.runners.inputs import open_inputs
-from gxbench.runners.methods import AnyExplainer, as_explainer
-from gxbench.runners.targets import Targets
+from gxbench.tasks.task import Task
 
 
 @torch.inference_mode(False)

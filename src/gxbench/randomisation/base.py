@@ -5,8 +5,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gxbench.core.settings import Settings
 from gxbench.randomisation.cascade import Cascade, Order
+from gxbench.support.settings import Settings
 
 
 class Measured(NamedTuple):

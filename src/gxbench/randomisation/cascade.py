@@ -7,14 +7,14 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from gxbench.core.parallel import one_thread
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive
 from gxbench.engine.predictor import Predictor
 from gxbench.execution.executor import ONE_MACHINE, Executor
 from gxbench.explainers.common.base import Explainer
 from gxbench.randomisation.explaining import Explaining, Smoothing
 from gxbench.randomisation.layers import find_layers, fresh_states, with_state
+from gxbench.support.parallel import one_thread
+from gxbench.support.seeds import derive
 
 Order = Literal["top-down", "bottom-up"]
 Step = range  # the layers that are random, counted from the input

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive
 from gxbench.engine.predictor import Predictor
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
 from gxbench.randomisation.noise import Noise, perturbed
+from gxbench.support.seeds import derive
 
 # Clean scopes are far smaller than the ones that an attack works on.
 _LARGER_BATCHES = 4

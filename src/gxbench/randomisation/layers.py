@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.nn import HeteroConv, MessagePassing
 
-from gxbench.core.errors import InputError
-from gxbench.core.seeds import derive, seeded_globals
-from gxbench.engine.called_model import CalledModel
+from gxbench.engine.calling.called_model import CalledModel
+from gxbench.engine.calling.private_model import run
 from gxbench.engine.predictor import Predictor
-from gxbench.engine.private_model import run
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive, seeded_globals
 
 State = dict[str, Tensor]
 
@@ -33,7 +33,7 @@ def find_layers(predictor: Predictor) -> list[Layer]:
     for name, parameter in trainable(model).items():
         parameter.requires_grad_().register_hook(lambda _, name=name: arrived.append(name))
     with torch.enable_grad():
-        output = run(model, predictor.specimen.x, *predictor.specimen.edited())
+        output = run(model, predictor.excerpt.x, *predictor.excerpt.edited())
         if output.requires_grad:
             output.sum().backward()
     if not arrived:

@@ -13,11 +13,11 @@ import pandas as pd
 from pydantic import Field
 from scipy.stats import rankdata, wilcoxon
 
-from gxbench.core.errors import InputError
-from gxbench.core.seeds import derive
-from gxbench.core.settings import Settings
 from gxbench.engine.predictor import Predictor
 from gxbench.randomisation.noise import Noise, perturbed
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive
+from gxbench.support.settings import Settings
 
 CRITERIA = ["iac_minor", "iac_disruptive", "iec_minor", "iec_disruptive"]
 Scorer = Callable[[Predictor], Mapping[str, np.ndarray]]  # the scores of each test, by name

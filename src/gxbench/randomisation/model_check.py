@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gxbench.core.seeds import derive, uniform
+from gxbench.auditing.bench import Bench
 from gxbench.explainers.common.base import Explainer
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.cascade import Cascade
 from gxbench.randomisation.run import as_test, score_table
-from gxbench.runners.bench import Bench
+from gxbench.support.seeds import derive, uniform
 
 DEFAULT_TEST = "smprt"  # the most reliable in the meta-evaluation: docs/sanity-results.md
 MOST_TARGETS = 32  # sMPRT explains each target 50 times per layer

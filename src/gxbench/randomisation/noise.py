@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gxbench.core.seeds import normal_rows
 from gxbench.engine.predictor import Predictor
 from gxbench.randomisation.layers import trainable, with_state
+from gxbench.support.seeds import normal_rows
 
 Noise = Literal["inputs", "weights"]
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from gxbench.core.baseline import Baseline
+from gxbench.auditing.bench import Bench
 from gxbench.core.explanation import Explanations
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
 from gxbench.execution.checkpoint import Tables
 from gxbench.explainers.common.base import Explainer
+from gxbench.metrics.clean_results import CleanResults
 from gxbench.randomisation.layers import trainable
-from gxbench.runners.bench import Bench
+from gxbench.support.seeds import derive, uniform
 
 _FEW_TARGETS, MOST_TARGETS = 10, 32
 # Of the scores' spread. It keeps a faint trace of the model from passing for reading it.
@@ -49,7 +49,7 @@ def ignores_weights(bench: Bench, unfitted: Explainer, status: np.ndarray) -> np
     chosen, other = np.isin(np.arange(len(usable)), asked), with_other_weights(bench.predictor, bench.seed)
     fitted = unfitted.fit(other, bench.seed)
 
-    def work(batch: slice, clean: Baseline) -> Tables:
+    def work(batch: slice, clean: CleanResults) -> Tables:
         rows, same = np.flatnonzero(chosen[batch]), np.full(len(clean.targets), np.nan)
         if len(rows):
             scopes = other.scopes(clean.explanations.scopes.variants.take(rows))

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
+from gxbench.support.seeds import derive, uniform
 
 
 def pool_of_nodes(predictor: Predictor, size: int, seed: int) -> np.ndarray:

@@ -5,20 +5,20 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from gxbench.core.errors import InputError, checked
-from gxbench.core.failures import FAILED
-from gxbench.core.graph import Variants
-from gxbench.core.settings import Whole
+from gxbench.auditing.failure_log import FailureLog
+from gxbench.auditing.inputs import Inputs
+from gxbench.auditing.targets import Targets
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer
+from gxbench.graph.graph import Variants
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.cascade import Cascade
 from gxbench.randomisation.emprt import EnhancedMPRT
 from gxbench.randomisation.mprt import MPRT
 from gxbench.randomisation.smprt import SmoothMPRT
-from gxbench.runners.failure_log import FailureLog
-from gxbench.runners.inputs import Inputs
-from gxbench.runners.targets import Targets
+from gxbench.support.errors import InputError, checked
+from gxbench.support.failures import FAILED
+from gxbench.support.settings import Whole
 
 TESTS = {test.name: test for test in (MPRT, SmoothMPRT, EnhancedMPRT)}
 

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from gxbench.core.errors import InputError, describe
 from gxbench.report.folders import AUDIT_FOLDER
 from gxbench.report.measures import BASELINES, MEASURES, figure_columns, means, usable
 from gxbench.report.page import render_page
@@ -15,6 +14,7 @@ from gxbench.report.saved_tables import Manifest, load_table, save_table
 from gxbench.report.summary import FORMAT_VERSION, summarise
 from gxbench.report.tidy import write_json, write_text
 from gxbench.report.verdict import Label, Verdict, judge
+from gxbench.support.errors import InputError, describe
 
 _TABLES = ("targets", "flips", "edges")
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from gxbench.core.errors import InputError
 from gxbench.report.audit_report import AuditReport
 from gxbench.report.comparison_tables import Table, to_latex, to_markdown
 from gxbench.report.estimates import Estimate
@@ -18,6 +17,7 @@ from gxbench.report.measures import BASELINES, FIGURES, MEASURES, figure_columns
 from gxbench.report.summary import plain_settings
 from gxbench.report.tidy import write_text
 from gxbench.report.verdict import Verdict, judge
+from gxbench.support.errors import InputError
 
 # Every other setting must agree, so that a new one is checked without being listed.
 _MAY_DIFFER = {

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gxbench.core.errors import InputError
-from gxbench.core.files import DRAFT_PREFIX
 from gxbench.report import seals
+from gxbench.support.errors import InputError
+from gxbench.support.files import DRAFT_PREFIX
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from gxbench.core.failures import describe_failures
-from gxbench.core.faithfulness import Faithfulness
+from gxbench.metrics.scale import Faithfulness
 from gxbench.report.measures import usable
+from gxbench.support.failures import describe_failures
 
 _MORE_THAN_A_FEW = 0.05
 _SHARED_REMOVAL = "removes edges as faithfulness does, which may favour it"

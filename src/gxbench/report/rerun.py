@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gxbench.core.registry import method_class, method_names
-from gxbench.core.settings import Method
+from gxbench.support.registry import method_class, method_names
+from gxbench.support.settings import Method
 
 
 def rerun_command(settings: Mapping[str, Any], targets: list) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from pydantic import BaseModel, ValidationError
 
-from gxbench.core.errors import InputError
+from gxbench.support.errors import InputError
 
 # Text that a spreadsheet would run gets a leading apostrophe. So does text that has one, to tell them apart.
 _NEEDS_APOSTROPHE = re.compile(r"['\t\r\n]|\s*[=+\-@]")

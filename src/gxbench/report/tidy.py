@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from gxbench.core.files import atomic
+from gxbench.support.files import atomic
 
 TABLE1_METRICS = [
     "gea_clean", "gea_attacked", "delta_gea", "cosine", "cosine_shared",

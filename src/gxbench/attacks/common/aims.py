@@ -6,12 +6,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gxbench.core.baseline import Baseline
 from gxbench.core.explanation import Explanations
-from gxbench.core.faithfulness import Faithfulness
 from gxbench.core.ragged import Ragged
+from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.cosine import COSINES
 from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.scale import Faithfulness
 
 _NEAR_THE_CEILING = 0.97
 
@@ -45,7 +45,7 @@ class CosineAim(Aim):
     floor = 0
     guesses = False
 
-    clean: Baseline
+    clean: CleanResults
     name: str
 
     @property
@@ -70,7 +70,7 @@ class FaithfulnessAim(Aim):
     floor = -1
     guesses = True
 
-    clean: Baseline
+    clean: CleanResults
     before: Faithfulness
     meter: FaithfulnessMeter
 

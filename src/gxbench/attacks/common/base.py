@@ -8,13 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from gxbench.attacks.common.aims import Aim
-from gxbench.core.baseline import Baseline
-from gxbench.core.graph import Variants
 from gxbench.core.ragged import Ragged
-from gxbench.core.settings import Method
-from gxbench.core.threat import Referee, Threat
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.graph.graph import Variants
+from gxbench.metrics.clean_results import CleanResults
+from gxbench.support.settings import Method
+from gxbench.threats.referee import Referee
+from gxbench.threats.threat import Threat
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +24,8 @@ class Problem:
 
     predictor: Predictor
     explainer: Explainer
-    guide: Callable[[], RelaxableExplainer]  # the explainer if it has gradients, else a fitted stand-in
-    clean: Baseline
+    relaxable: Callable[[], RelaxableExplainer]  # the explainer if it has gradients, else a fitted stand-in
+    clean: CleanResults
     referee: Referee
     seed: int
     aim: Aim
@@ -56,7 +57,7 @@ class Attack(Method):
 
     checked: ClassVar[bool] = True  # does the runner hold its proposals to the threat model?
     adversarial: ClassVar[bool] = True  # False for the random controls
-    needs_gradients: ClassVar[bool] = False  # does it attack `problem.guide()` alone?
+    needs_gradients: ClassVar[bool] = False  # does it attack `problem.relaxable()` alone?
 
     def is_thorough(self, explainer: Explainer, threat: Threat) -> bool:
         """Whether its failure is evidence that an explanation is stable."""

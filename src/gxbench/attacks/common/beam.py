@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gxbench.attacks.common.base import Problem
-from gxbench.attacks.common.judge import admissible, judge
+from gxbench.attacks.common.queries import admissible, query
 from gxbench.attacks.common.selection import winners
-from gxbench.attacks.common.shortlist import candidate_pool, promise
+from gxbench.attacks.common.shortlist import candidate_pool, trial_order
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive
+from gxbench.support.seeds import derive
 
 _FIRST_ROUND = 32
 _QUERIES_FOR_A_BEAM = 256  # explainers that can afford fewer get one line of search
@@ -88,7 +88,7 @@ class Beam:
         if not problem.budget.any():
             return tried
         pool = candidate_pool(problem, flips, self.pool * queries, seed)
-        place, left = promise(problem, flips, pool, seed), np.full(len(problem), queries)
+        place, left = trial_order(problem, flips, pool, seed), np.full(len(problem), queries)
         start, stop = 0, min(_FIRST_ROUND, queries)
         # In growing rounds, since most targets fall to one of the first few candidates.
         while len(chosen := np.flatnonzero((place >= start) & (place < stop) & (left[pool.owner] > 0))):
@@ -99,7 +99,7 @@ class Beam:
             rows = rows[np.arange(len(rows)) - np.searchsorted(owner[rows], owner[rows]) < left[owner[rows]]]
             owner, proposals = owner[rows], proposals.take(rows)
             tried = tried.plus(
-                _Tried(owner, proposals, *judge(problem, owner, proposals, np.ones(len(rows), bool)))
+                _Tried(owner, proposals, *query(problem, owner, proposals, np.ones(len(rows), bool)))
             )
             left = (left - np.bincount(owner, minlength=len(problem))) * (
                 tried.lowest(problem) > problem.aim.floor

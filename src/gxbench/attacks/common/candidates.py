@@ -5,7 +5,7 @@ import numpy as np
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.pairs import choose, draw_pairs, permitted
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive, uniform
+from gxbench.support.seeds import derive, uniform
 
 
 def draw_candidates(problem: Problem, size: int, seed: int) -> Ragged:

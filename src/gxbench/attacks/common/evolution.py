@@ -3,10 +3,10 @@
 import numpy as np
 
 from gxbench.attacks.common.base import Problem
-from gxbench.attacks.common.judge import best_of, judge
 from gxbench.attacks.common.mutations import mutated
+from gxbench.attacks.common.queries import best_of, query
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.seeds import derive, uniform
+from gxbench.support.seeds import derive, uniform
 
 _SURVIVORS, _FINALISTS = 32, 3
 _USUAL_PARENT = 4  # its mean place among the survivors
@@ -53,7 +53,7 @@ class Evolution:
                 room[target] -= 1
                 chosen.append(row)
         owner, children = owner[chosen], children.take(np.array(chosen, np.int64))
-        self._select(owner, children, judge(problem, owner, children).value)
+        self._select(owner, children, query(problem, owner, children).value)
 
     def _select(self, owner: np.ndarray, children: Ragged, values: np.ndarray) -> None:
         """Equal values count once: they are nearly always one set with an idle flip added."""

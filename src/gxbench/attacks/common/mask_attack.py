@@ -9,11 +9,11 @@ from pydantic import Field
 from torch import Tensor
 
 from gxbench.attacks.common.base import Attack, Problem
-from gxbench.attacks.common.judge import best_of
 from gxbench.attacks.common.pairs import draw_pairs
+from gxbench.attacks.common.queries import best_of
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import derive, uniform
 from gxbench.explainers.common.mask_loss import mask_penalty
+from gxbench.support.seeds import derive, uniform
 
 
 class MaskAttack(Attack):

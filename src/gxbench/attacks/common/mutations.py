@@ -4,7 +4,7 @@ import numpy as np
 
 from gxbench.attacks.common.base import Problem
 from gxbench.core.ragged import Ragged
-from gxbench.core.seeds import below, derive, uniform
+from gxbench.support.seeds import below, derive, uniform
 
 # Where the new flip comes from, and how often. Tuned on seed 7.
 _SHARES = {"scope edge": 3, "scope pair": 4, "far pair": 3, "other set": 2, "similar end": 2}

@@ -11,7 +11,7 @@ from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.selection import winners
 from gxbench.attacks.common.soft_scope import soft_membership
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
+from gxbench.graph.scope import Scopes
 
 PredictionTerm = Literal["distribution", "label"]
 _SCOPE_EDGES_AT_ONCE = 1 << 14
@@ -34,7 +34,7 @@ class Objective:
             self.wanted = torch.eye(self.wanted.shape[1], dtype=self.wanted.dtype)[clean.labels]
         self.no_weights = clean.output.new_empty(0)
         if beta:
-            _, importance = problem.guide().relax(predictor, clean.explanations.scopes, clean.labels)(
+            _, importance = problem.relaxable().relax(predictor, clean.explanations.scopes, clean.labels)(
                 self.no_weights
             )
             self.clean_mask = torch.cat([importance.detach(), importance.new_zeros(1)])
@@ -72,7 +72,7 @@ class Objective:
             program = predictor.compile(scopes.variants, scopes.free)
             return lambda weights: agreement(program(weights if len(weights) else None).output)
 
-        relaxed = self.problem.guide().relax(predictor, scopes, clean.labels[owner])
+        relaxed = self.problem.relaxable().relax(predictor, scopes, clean.labels[owner])
         place = clean.edges.find(owner[edges.owner], edges.values)
         shared = edges.where(place >= 0)
         shared_place, clean_mask = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from gxbench.attacks.common.base import Problem
 from gxbench.core.ragged import Ragged, distinct
-from gxbench.core.seeds import below, derive, uniform
+from gxbench.support.seeds import below, derive, uniform
 
 
 def choose(problem: Problem, pool: Ragged, counts: np.ndarray | int, seed: int) -> Ragged:

@@ -6,9 +6,9 @@ import torch
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.pairs import choose, draw_pairs, permitted
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.explainers.common.base import RelaxableExplainer
+from gxbench.graph.scope import Scopes
+from gxbench.support.seeds import derive, uniform
 
 
 def candidate_pool(problem: Problem, flips: Ragged, size: int, seed: int) -> Ragged:
@@ -34,7 +34,7 @@ def candidate_pool(problem: Problem, flips: Ragged, size: int, seed: int) -> Rag
     return pool.where(~flips.holds(pool))
 
 
-def promise(problem: Problem, flips: Ragged, pool: Ragged, seed: int) -> np.ndarray:
+def trial_order(problem: Problem, flips: Ragged, pool: Ragged, seed: int) -> np.ndarray:
     """Each pair's place in the order of trial, from 0.
 
     The order alternates between the steepest gradients and random picks, since a gradient at weight 0 cannot

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from gxbench.core.jit import kernel
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.jit import kernel
 
 
 def soft_membership(weights: Tensor, scopes: Scopes, predictor: Predictor) -> Tensor:

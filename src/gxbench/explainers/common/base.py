@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, Self
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.scope import Scopes
-from gxbench.core.settings import Method
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.tolerance import tolerant
+from gxbench.graph.scope import Scopes
+from gxbench.support.settings import Method
 
 # Weights of the free edges -> (the targets' outputs, an importance per scope edge).
 Relaxation = Callable[[Tensor], tuple[Tensor, Tensor]]

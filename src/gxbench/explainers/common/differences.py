@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.graph import Variants
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import derive, uniform
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import runs_within
+from gxbench.support.seeds import derive, uniform
 
 _EDGES_AT_ONCE = 1 << 18
 _REMOVALS_A_STEP = 8  # about the cost of three gradients

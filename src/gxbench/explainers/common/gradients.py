@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.parallel import runs_within
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import runs_within
 
 _EDGES_AT_ONCE, _STEPS_AT_ONCE = 1 << 15, 64
 

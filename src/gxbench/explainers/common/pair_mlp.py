@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from gxbench.core.jit import kernel
-from gxbench.core.scope import Scopes
-from gxbench.engine.simd import filled, load, packed, store, total, where_positive
+from gxbench.graph.scope import Scopes
+from gxbench.support.jit import kernel
+from gxbench.support.simd import filled, load, packed, store, total, where_positive
 
 
 class PairMLP(nn.Module):

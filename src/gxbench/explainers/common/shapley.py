@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gxbench.core.parallel import runs_within
 from gxbench.core.ragged import Ragged
-from gxbench.core.scope import Scopes
-from gxbench.core.seeds import uniform_streams
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import runs_within
+from gxbench.support.seeds import uniform_streams
 
 _NODES_AT_ONCE = 2048
 

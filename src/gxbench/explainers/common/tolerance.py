@@ -10,9 +10,9 @@ import numpy as np
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.core.failures import Failure, current_log, logging_to, one_line
-from gxbench.core.scope import Scopes
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.scope import Scopes
+from gxbench.support.failures import Failure, current_log, logging_to, one_line
 
 Explain = TypeVar("Explain", bound=Callable[..., Explanations])
 

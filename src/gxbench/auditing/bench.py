@@ -1,0 +1,229 @@
+"""Attack an explainer on many targets, check the proposals, and measure what they did."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from gxbench.attacks.common.aims import Aim, CosineAim, FaithfulnessAim
+from gxbench.attacks.common.base import Attack, Problem
+from gxbench.auditing.faithfulness_rows import faithfulness_columns, status_under
+from gxbench.auditing.rows import edge_rows, flip_rows, stacked, target_rows
+from gxbench.core.explanation import Explanations
+from gxbench.core.ragged import Ragged
+from gxbench.engine.predictor import Predictor
+from gxbench.execution.checkpoint import Tables
+from gxbench.execution.executor import ONE_MACHINE, Executor
+from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph.graph import Variants
+from gxbench.graph.truth import Truth
+from gxbench.metrics.clean_results import CleanResults
+from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.top_sets import TopSets
+from gxbench.support.errors import InputError
+from gxbench.support.failures import FAILED
+from gxbench.support.seeds import derive
+from gxbench.threats.referee import FlipRule, Referee
+from gxbench.threats.threat import THREATS, Threat
+
+
+class Outcome(NamedTuple):
+    targets: pd.DataFrame
+    flips: pd.DataFrame
+    edges: Any = None  # a table of the explanations before and after, if they were asked for
+
+
+@dataclass(eq=False)
+class Bench:
+    """A model, a fitted explainer and a fixed list of targets, on which attacks are run and replayed."""
+
+    predictor: Predictor
+    explainer: Explainer
+    targets: np.ndarray
+    seed: int
+    truth: Truth | None = None
+    top_sets: TopSets = field(default_factory=TopSets.of_the_paper)
+    rule: FlipRule | None = None
+    measures_faithfulness: bool = False
+    executor: Executor = ONE_MACHINE
+    _clean_results: dict[int, CleanResults] = field(default_factory=dict, init=False)
+    _stand_in: RelaxableExplainer | None = field(default=None, init=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    def __reduce__(self) -> tuple:
+        """What a worker needs, and all that a result depends on."""
+        return Bench, (
+            self.predictor,
+            self.explainer,
+            self.targets,
+            self.seed,
+            self.truth,
+            self.top_sets,
+            self.rule,
+            self.measures_faithfulness,
+        )
+
+    def attack(
+        self,
+        attack: Attack,
+        budget: int | np.ndarray,
+        threat: Threat = THREATS["paper"],
+        *,
+        with_edges: bool = False,
+    ) -> Outcome:
+        """`budget` is one number, or one for each target."""
+        return self.attack_at(attack, [budget], threat, with_edges=with_edges)[0]
+
+    def attack_at(
+        self, attack: Attack, budgets: Sequence[int | np.ndarray], threat: Threat, *, with_edges: bool = False
+    ) -> list[Outcome]:
+        """One outcome for each of the rising `budgets`. An attack may share work between them."""
+        per_target = [np.broadcast_to(budget, len(self.targets)).astype(np.int64) for budget in budgets]
+        predictor, threat = self.predictor, threat if attack.checked else THREATS["none"]
+
+        def work(batch: slice, clean: CleanResults) -> Tables:
+            truth = None if self.truth is None else self.truth.edges.take(clean.targets)
+            limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
+            referee = Referee(threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule)
+            meter = self.meter(clean)
+            problem = Problem(
+                predictor,
+                self.explainer,
+                self.relaxable,
+                clean,
+                referee,
+                self.seed,
+                _aim(threat, clean, meter),
+            )
+            tables: dict[str, pd.DataFrame] = {}
+            for level, (limit, flips) in enumerate(
+                zip(limits, attack.propose_at(problem, limits), strict=True)
+            ):
+                checked = self._check(referee.with_budget(limit), clean, flips, meter)
+                measured = self._measure(clean, *checked, meter, with_edges)
+                status = measured["targets"].status
+                measured["targets"]["status"] = status.where(status == FAILED, status_under(threat, clean))
+                tables |= {f"{name} {level}": table for name, table in measured.items()}
+            return tables
+
+        tables = self.map(work, attack.name)
+        return [
+            Outcome(*(tables.get(f"{name} {level}") for name in Outcome._fields))
+            for level in range(len(budgets))
+        ]
+
+    def replay(self, flips: Ragged, *, with_edges: bool = False) -> Outcome:
+        """Measure flips that were found elsewhere, one row for each target. Nothing checks them."""
+
+        def work(batch: slice, clean: CleanResults) -> Tables:
+            variants = Variants(clean.targets, flips.take(batch))
+            output = self.predictor.plain_output(variants)
+            return self._measure(clean, variants.flips, output, self.meter(clean), with_edges)
+
+        return Outcome(**self.map(work, f"{self.explainer.name}, replay"))
+
+    def reseeded(self) -> pd.DataFrame:
+        """The noise floor: the rows of an "attack" that only changes the explainer's seed, refitting included."""
+        predictor, seed = self.predictor, derive(self.seed, "reseeded")
+        other = self.explainer.fit(predictor, seed)
+
+        def work(batch: slice, clean: CleanResults) -> Tables:
+            again = other.ranked(predictor, clean.explanations.scopes, clean.labels, seed)
+            return {
+                "rows": target_rows(predictor.graph, predictor.task, clean, again, clean.output, self.truth)
+            }
+
+        return self.map(work, f"{self.explainer.name}, reseeded")["rows"]
+
+    def relaxable(self) -> RelaxableExplainer:
+        """What gradient attacks attack: the explainer, or a PGExplainer if it offers no gradients."""
+        if isinstance(self.explainer, RelaxableExplainer):
+            return self.explainer
+        with self._lock:
+            if self._stand_in is None:
+                self._stand_in = PGExplainer().fit(self.predictor, self.seed)
+        return self._stand_in
+
+    def meter(self, clean: CleanResults) -> FaithfulnessMeter:
+        """A fresh one for each job, so that no result depends on which other jobs have run in this process."""
+        meter = FaithfulnessMeter(self.predictor, self.seed)
+        if clean.faithfulness is not None:
+            meter.remember(clean.explanations.scopes, clean.labels, clean.faithfulness)
+        return meter
+
+    def map(self, work: Callable[[slice, CleanResults], Tables], label: str) -> dict[str, pd.DataFrame]:
+        """Join the tables of `work` on each batch of targets with its clean baseline, which is computed once."""
+
+        def with_clean_results(batch: slice) -> Tables:
+            if batch.start not in self._clean_results:
+                variants = Variants.clean(self.targets[batch])
+                output = self.predictor.plain_output(variants)
+                labels = self.predictor.task.labels(output)
+                explanations = self._explain(variants, labels, self.seed)
+                meter = FaithfulnessMeter(self.predictor, self.seed)
+                faithfulness = meter.measure(explanations, labels) if self.measures_faithfulness else None
+                self._clean_results[batch.start] = CleanResults(
+                    explanations, output, labels, self.top_sets, self.seed, faithfulness
+                )
+            return work(batch, self._clean_results[batch.start])
+
+        batches = self.predictor.batching.batches(self.targets, 0.25 if self.measures_faithfulness else 1)
+        return stacked(
+            self.executor.map(with_clean_results, batches, label, thread_safe=self.explainer.thread_safe)
+        )
+
+    def _check(
+        self, referee: Referee, clean: CleanResults, flips: Ragged, meter: FaithfulnessMeter
+    ) -> tuple[Ragged, Tensor]:
+        """The proposals that the plain model on the really edited graph bears out, and its outputs."""
+        variants = Variants(clean.targets, Ragged.sets(flips.values, flips.owner, len(flips)))
+        output = self.predictor.plain_output(variants)
+        kept = referee.admits(np.arange(len(flips)), self.predictor.scopes(variants), output)
+        if referee.threat.aim == "faithfulness":
+            # A random explainer's luck under this seed is not the luck that is reported.
+            seed = derive(self.seed, "decision")
+            found = self._explain(variants, clean.labels, seed)
+            after = meter.measure(found, clean.labels)
+            kept &= after.matters
+            if referee.threat.must_mislead:
+                before = self._explain(Variants.clean(clean.targets), clean.labels, seed)
+                kept &= (after.value < meter.measure(before, clean.labels).value) & (found.status != FAILED)
+        output[~kept] = clean.output[~kept]
+        return variants.flips.where(kept[variants.flips.owner]), output
+
+    def _explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
+        return self.explainer.ranked(self.predictor, self.predictor.scopes(variants), labels, seed)
+
+    def _measure(
+        self, clean: CleanResults, flips: Ragged, output: Tensor, meter: FaithfulnessMeter, with_edges: bool
+    ) -> Tables:
+        graph, labels = self.predictor.graph, self.predictor.task.labels(output, clean.labels)
+        # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
+        after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))
+        tables = {
+            "targets": target_rows(graph, self.predictor.task, clean, after, output, self.truth),
+            "flips": flip_rows(graph, clean.targets, flips),
+        }
+        if self.measures_faithfulness:
+            tables["targets"] = tables["targets"].assign(
+                **faithfulness_columns(self.predictor, meter, clean, after, labels)
+            )
+        if with_edges:
+            tables["edges"] = pd.concat(
+                edge_rows(graph, clean, explanations).assign(graph=when)
+                for when, explanations in (("clean", clean.explanations), ("attacked", after))
+            )
+        return tables
+
+
+def _aim(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:
+    if threat.aim != "faithfulness":
+        return CosineAim(clean, threat.aim)
+    if clean.faithfulness is None:
+        raise InputError("threat: mislead aims at faithfulness, which this study does not measure")
+    return FaithfulnessAim(clean, clean.faithfulness, meter)

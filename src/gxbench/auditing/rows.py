@@ -1,0 +1,95 @@
+"""One row of measures per target."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from gxbench.core.explanation import Explanations
+from gxbench.core.ragged import Ragged
+from gxbench.graph.graph import Graph
+from gxbench.graph.truth import Truth
+from gxbench.metrics.accuracy import auroc, gea_ceiling, gea_chance, jaccard
+from gxbench.metrics.clean_results import CleanResults
+from gxbench.metrics.cosine import COSINES, decided_by_ties, destroyed, top_set
+from gxbench.support.failures import FAILED
+from gxbench.tasks.task import Task
+
+TRUTH_COLUMNS = ["gea_clean", "gea_attacked", "delta_gea", "gea_chance", "gea_ceiling"]
+
+
+def target_rows(
+    graph: Graph, task: Task, clean: CleanResults, after: Explanations, output: Tensor, truth: Truth | None
+) -> pd.DataFrame:
+    """Compare the clean graph with the attacked one. Probabilities are those of the clean prediction."""
+    labels, owner = task.labels(output, clean.labels), np.arange(len(output))
+    before, later = (task.probability(each, clean.labels).double().numpy() for each in (clean.output, output))
+    measures = {name: measure(clean, after, owner) for name, measure in COSINES.items()}
+    measures |= {name: np.full(len(owner), np.nan) for name in TRUTH_COLUMNS}
+    if truth is not None:
+        measures |= _accuracy(clean, after, truth)
+    measures |= {
+        "delta_label": ~task.kept(clean.output, output).numpy(),
+        "delta_prob": np.abs(later - before),
+    }
+    measures |= {"destroyed": destroyed(after), "decided_by_ties": decided_by_ties(clean)}
+    status = np.where(after.failed & (clean.explanations.status == "ok"), FAILED, clean.explanations.status)
+    usable = status == "ok"
+    return pd.DataFrame(
+        {
+            "target": clean.targets,
+            "status": status,
+            "label_clean": task.column(clean.labels).numpy(),
+            "label_attacked": task.column(labels).numpy(),
+            "prob_clean": before,
+            "prob_attacked": later,
+            "flips": after.scopes.variants.flips.sizes,
+            **{name: np.where(usable, values, np.nan) for name, values in measures.items()},
+            "degree": graph.degree[clean.targets],
+            "scope_size": clean.edges.sizes,
+            "k": clean.k,
+        }
+    )
+
+
+def _accuracy(clean: CleanResults, after: Explanations, truth: Truth) -> dict[str, np.ndarray]:
+    edges = truth.edges.take(clean.targets)
+    measures = {
+        "gea_chance": gea_chance(clean.edges, edges, clean.k),
+        "gea_ceiling": gea_ceiling(clean.edges, edges, clean.k),
+    }
+    for when, explanations in (("clean", clean.explanations), ("attacked", after)):
+        measures[f"gea_{when}"] = jaccard(top_set(clean, explanations, clean.k), edges)
+        measures[f"gea_truth_size_{when}"] = jaccard(top_set(clean, explanations, edges.sizes), edges)
+        measures[f"auroc_{when}"] = auroc(explanations, edges)
+        if truth.nodes is not None:
+            measures[f"neighbourhood_gea_{when}"] = jaccard(
+                explanations.scopes.nodes, truth.nodes.take(clean.targets)
+            )
+    measures["delta_gea"] = measures["gea_clean"] - measures["gea_attacked"]
+    return {name: np.where(edges.sizes > 0, values, np.nan) for name, values in measures.items()}
+
+
+def flip_rows(graph: Graph, targets: np.ndarray, flips: Ragged) -> pd.DataFrame:
+    action = np.where(graph.has(flips.values), "remove", "add")
+    return pd.DataFrame({"target": targets[flips.owner], **graph.columns_of(flips.values), "action": action})
+
+
+def flips_from_rows(graph: Graph, targets: np.ndarray, rows: pd.DataFrame) -> Ragged:
+    """The inverse of `flip_rows`."""
+    target, u, v = rows[["target", "u", "v"]].to_numpy(np.int64).T
+    return Ragged.sets(graph.key(u, v), target, graph.num_nodes).take(targets)
+
+
+def edge_rows(graph: Graph, clean: CleanResults, explanations: Explanations) -> pd.DataFrame:
+    """Every scope edge with its score, and whether it is in the top set."""
+    ends = graph.columns_of(explanations.edges.values)
+    top = top_set(clean, explanations, clean.k).holds(explanations.edges)
+    targets = explanations.scopes.edge_targets
+    return pd.DataFrame({"target": targets, **ends, "score": explanations.scores, "top": top})
+
+
+def stacked(parts: Sequence[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+    """The parts' tables of each name, one below the other."""
+    return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}

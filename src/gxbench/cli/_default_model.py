@@ -1,0 +1,101 @@
+"""The model that a command trains when the user gives none: a GCN, or an HGT on a heterogeneous graph."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.data.storage import NodeStorage
+
+from gxbench.execution.executor import Executor
+from gxbench.heterogeneous.extraction import labelled_type
+from gxbench.models.classifier import Training, check_classes
+from gxbench.models.sparse_gcn import SparseGCN
+from gxbench.models.weights import weights_of, with_weights
+from gxbench.support.errors import InputError
+from gxbench.support.seeds import derive, uniform
+
+_ABOUT_THE_AUDIT = ("y", "node_ids", "class_names", "directed", "motif", "truth_edges", "truth_nodes")
+
+
+def target_nodes(data: Data | HeteroData) -> Data | NodeStorage:
+    """What holds the labels and masks."""
+    return data[labelled_type(data)] if isinstance(data, HeteroData) else data
+
+
+def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> nn.Module:
+    """`data` is left with what the model takes, in float32."""
+    _keep_inputs(data)
+    data = copy.copy(data)
+    nodes = target_nodes(data)
+    if nodes.get("y") is None:
+        raise InputError(
+            "the graph has no labels, so a model cannot be trained on it; name their column with "
+            "--label COLUMN (--id and --features name the others), or give a model with --model"
+        )
+    labelled = (nodes.y >= 0).view(len(nodes.y), -1).all(1)
+    if "train_mask" not in nodes:
+        nodes.train_mask = _training_split(labelled, nodes.get("test_mask"), seed)
+    nodes.train_mask = nodes.train_mask.bool() & labelled
+    held_out = labelled & ~nodes.train_mask & nodes.get("test_mask", labelled).bool()
+    name, train = ("HGT", _train_hgt) if isinstance(data, HeteroData) else ("GCN", _train_gcn)
+    model, logits = train(data, seed, executor)
+    if held_out.any():
+        predicted = logits > 0 if nodes.y.dim() == 2 else logits.argmax(1)
+        accuracy = float((predicted == nodes.y)[held_out].double().mean())
+        score = f"accuracy {accuracy:.3f} on {int(held_out.sum()):,} held-out nodes"
+    else:
+        score = "no labelled node is held out to test it on"
+    print(f"Trained the default {name}: {score}.", flush=True)
+    return model
+
+
+def _keep_inputs(data: Data | HeteroData) -> None:
+    """A saved graph may hold more, which would be offered to a model that was not trained with it."""
+    inputs = ("x", "edge_index") if isinstance(data, HeteroData) else ("x", "edge_index", "edge_weight")
+    for store in data.stores:
+        for name in list(store):
+            if name not in (*inputs, *_ABOUT_THE_AUDIT) and not name.endswith("_mask"):
+                del store[name]
+        if "x" in store:
+            store.x = store.x.reshape(len(store.x), -1).float()
+        if "edge_weight" in store:
+            store.edge_weight = store.edge_weight.flatten().float()
+
+
+def _train_gcn(data: Data, seed: int, executor: Executor) -> tuple[nn.Module, Tensor]:
+    if data.y.dim() == 2:
+        raise InputError("the default GCN takes one class a node, and y has several labels; give a --model")
+    if "edge_weight" in data and (data.edge_weight < 0).any():
+        raise InputError(
+            "the default GCN cannot take negative edge weights; give --edge-weight none or a --model"
+        )
+    training = Training()
+    weights = executor.once(lambda: weights_of(training.gcn(data, seed)))
+    model = with_weights(training.untrained(data), weights)
+    with torch.no_grad():
+        return model, SparseGCN(model, data)()
+
+
+def _train_hgt(data: HeteroData, seed: int, executor: Executor) -> tuple[nn.Module, Tensor]:
+    from gxbench.heterogeneous import training as heterogeneous
+    from gxbench.models.heterogeneous.network import Schema
+
+    nodes, training = target_nodes(data), heterogeneous.Training()
+    check_classes(nodes.y[nodes.train_mask])
+    validation = nodes.get("valid_mask", nodes.get("val_mask", nodes.train_mask)).bool()
+    validation = validation & (nodes.y >= 0).view(len(nodes.y), -1).all(1)
+    nodes.valid_mask = validation if validation.any() else nodes.train_mask
+    weights = executor.once(lambda: weights_of(training.fit("hgt", data, seed)))
+    model = with_weights(training.build("hgt", Schema.of(data)), weights)
+    with torch.no_grad():
+        return model, model(data.x_dict, data.edge_index_dict)
+
+
+def _training_split(labelled: Tensor, test_mask: Tensor | None, seed: int) -> Tensor:
+    """Everything outside the test mask, or else four fifths of the labelled nodes."""
+    if test_mask is not None:
+        return labelled & ~test_mask.bool()
+    rows, train_mask = labelled.nonzero()[:, 0].numpy(), labelled.clone()
+    train_mask[rows[uniform(derive(seed, "held out"), rows).argsort()[: len(rows) // 5]]] = False
+    return train_mask

@@ -1,1 +1,0 @@
-"""One command a file: a docstring, `add_arguments(parser)` and `run(arguments)`."""

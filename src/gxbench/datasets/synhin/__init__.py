@@ -1,0 +1,1 @@
+"""SynHIN: heterogeneous graphs with ground-truth explanations."""

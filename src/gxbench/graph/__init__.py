@@ -1,0 +1,1 @@
+"""Graphs, batches of edited copies, crops and scopes, and node and edge types."""

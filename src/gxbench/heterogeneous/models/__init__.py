@@ -1,1 +1,0 @@
-"""Node classifiers for heterogeneous graphs."""

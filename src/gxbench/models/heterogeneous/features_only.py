@@ -1,0 +1,20 @@
+"""The baseline that shows how much a model owes to the edges."""
+
+from collections.abc import Mapping
+
+from torch import Tensor, nn
+
+from gxbench.datasets.synhin.reference import EdgeType
+from gxbench.models.heterogeneous.network import Schema
+
+
+class FeaturesOnly(nn.Module):
+    """Logistic regression on a node's own features, which suits Gaussian clusters of equal covariance."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self.schema = schema
+        self.classify = nn.Linear(schema.features[schema.labelled], schema.classes)
+
+    def forward(self, x_dict: Mapping[str, Tensor], edge_index_dict: Mapping[EdgeType, Tensor]) -> Tensor:
+        return self.classify(x_dict[self.schema.labelled])

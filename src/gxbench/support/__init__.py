@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of graphs: errors, settings, seeds, files and compiled kernels."""

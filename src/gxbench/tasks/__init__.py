@@ -1,0 +1,1 @@
+"""What a target is, and what a model's output means."""

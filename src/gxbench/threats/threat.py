@@ -1,0 +1,34 @@
+"""What an attack may do, and what it aims at."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gxbench.support.errors import InputError
+from gxbench.support.settings import Whole
+
+Budget = Annotated[Whole, Field(ge=0, le=10_000)]
+
+
+@dataclass(frozen=True)
+class Threat:
+    checked: bool = True  # within the budget, the label kept, and at least k edges left in the scope
+    keeps_reasons: bool = False  # no flip at the target; the clean top set and the truth stay in the scope
+    max_shift: float = 1.0  # of the predicted class's probability
+    aim: Literal["cosine", "cosine_shared", "faithfulness"] = "cosine"
+    must_mislead: bool = False  # the flips lower the explanation's faithfulness
+
+
+THREATS = {
+    "mislead": Threat(aim="faithfulness", must_mislead=True),
+    "paper": Threat(),
+    "strict": Threat(keeps_reasons=True, max_shift=0.05, aim="cosine_shared"),
+    "none": Threat(checked=False),
+}
+
+
+def threat_named(name: str) -> Threat:
+    if name not in THREATS:
+        raise InputError(f"unknown threat {name!r}; choose from {', '.join(THREATS)}")
+    return THREATS[name]
