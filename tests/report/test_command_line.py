@@ -9,7 +9,7 @@ from torch_geometric.nn import GCN
 
 import gxbench
 from gxbench import cli
-from gxbench.commands import audit
+from gxbench.cli import audit
 from gxbench.datasets import validation
 from gxbench.report.audit_report import AuditReport
 
