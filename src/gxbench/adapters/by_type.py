@@ -6,23 +6,25 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gxbench.adapters.views import View
 from gxbench.graph.schema import EdgeType, Schema
 
 
 class ByType(nn.Module):
     """Called as `model(x_dict, edge_index_dict)`, it returns the rows of the labelled type."""
 
-    def __init__(self, model: nn.Module, schema: Schema, edge_type: np.ndarray) -> None:
+    def __init__(self, model: nn.Module, schema: Schema, view: View) -> None:
         super().__init__()
         self.model, self.schema = model, schema
-        first = schema.first_node.tolist()
+        edge_type = view.arguments["edge_type"].numpy()
+        first = view.rows_of(schema.first_node).tolist()
         self.rows = dict(zip(schema.node_types, map(slice, first, first[1:]), strict=False))
         self.columns = {
             name: torch.from_numpy(np.flatnonzero(edge_type == index))
             for index, name in enumerate(schema.edge_types)
         }
         self.labelled = self.rows[schema.node_types[schema.labelled]]
-        self.num_arcs = len(edge_type)
+        self.num_nodes, self.num_arcs = len(view.nodes), len(edge_type)
 
     def split(self, x: Tensor, edge_index: Tensor) -> tuple[dict[str, Tensor], dict[EdgeType, Tensor]]:
         widths = zip(self.rows.items(), self.schema.features, strict=True)
@@ -43,7 +45,7 @@ class ByType(nn.Module):
         """Scores by edge type or by node type in the flattened graph's order. A type that has none gets 0."""
         by_edge = next(iter(scores)) in self.columns
         places: Mapping = self.columns if by_edge else self.rows
-        flat = torch.zeros(self.num_arcs if by_edge else int(self.schema.first_node[-1]), dtype=torch.float64)
+        flat = torch.zeros(self.num_arcs if by_edge else self.num_nodes, dtype=torch.float64)
         for name, values in scores.items():
             flat[places[name]] = values.detach().double()
         return flat

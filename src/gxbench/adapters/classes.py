@@ -19,7 +19,7 @@ def has_sides(predictor: Predictor) -> bool:
 def show_as_classes(
     model: nn.Module,
     predictor: Predictor,
-    label: int | None,
+    label: int | Tensor | None,
     return_type: ReturnType = "raw",
     *,
     binary: bool = False,
@@ -27,7 +27,8 @@ def show_as_classes(
     """Hook `model`, so that the class `task.column(label)` has the label's probability, and its log-odds as the logit.
 
     Cross-entropy is then the label's binary cross-entropy, and whatever raises that class supports the prediction,
-    also one below the threshold. With `binary` only that column is returned. `label=None` is each row's own.
+    also one below the threshold. With `binary` only that column is returned.
+    `label` is one for all rows, one for each, or None for each row's own prediction.
     """
     if not has_sides(predictor):
         return
@@ -35,7 +36,7 @@ def show_as_classes(
 
     def classes(_: nn.Module, __: tuple, output: Tensor) -> Tensor:
         output = output.reshape(len(output), -1)
-        labels = task.labels(output) if label is None else torch.full((len(output),), label)
+        labels = task.labels(output) if label is None else torch.as_tensor(label).expand(len(output))
         log_odds = task.loss(output, labels ^ 1) - task.loss(output, labels)
         if binary:
             return log_odds if return_type == "raw" else log_odds.sigmoid()

@@ -4,15 +4,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from gxbench.adapters.classes import has_sides, show_as_classes
-from gxbench.adapters.whole_graph import Scored, WholeGraphExplainer, fresh_inputs, rebound
-from gxbench.engine.general import NO_FLIPS
+from gxbench.adapters.outside import OutsideExplainer, Scored
+from gxbench.adapters.views import View, rebound
 from gxbench.engine.predictor import Predictor
 from gxbench.support.errors import InputError
 from gxbench.support.seeds import derive, seeded_globals
@@ -21,7 +20,7 @@ from gxbench.support.seeds import derive, seeded_globals
 _OF_THE_LOSS = {"GradExplainer", "IntegratedGradExplainer"}
 
 
-class GraphXAIExplainer(WholeGraphExplainer):
+class GraphXAIExplainer(OutsideExplainer):
     """`build(model)` makes the GraphXAI explainer. Wherever it asks for labels, it gets the model's predictions."""
 
     build: Callable[[nn.Module], Any] = Field(exclude=True)
@@ -34,9 +33,9 @@ class GraphXAIExplainer(WholeGraphExplainer):
     def name(self) -> str:
         return "GraphXAI" if self._fitted is None else f"GraphXAI {type(self._fitted[0]).__name__}"
 
-    def fit(self, predictor: Predictor, seed: int) -> Self:
+    def prepared(self, predictor: Predictor, seed: int) -> Self:
         self.require_one_node_type(predictor)
-        model, x, edge_index = fresh_inputs(predictor, NO_FLIPS)
+        model, x, edge_index = View.whole(predictor).inputs()
         show_as_classes(model, predictor, None)
         with seeded_globals(derive(seed, "graphxai")), torch.enable_grad():
             explainer = self.build(model)
@@ -53,10 +52,10 @@ class GraphXAIExplainer(WholeGraphExplainer):
         fitted._fitted = explainer, model
         return fitted
 
-    def score(self, predictor: Predictor, flips: np.ndarray, target: int, label: int) -> Scored:
+    def score(self, view: View, target: int, label: int) -> Scored:
         if self._fitted is None:
             raise InputError("a GraphXAI explainer must be fitted before it explains")
-        fitted, fitted_model = self._fitted
+        (fitted, fitted_model), predictor = self._fitted, view.predictor
         if (
             "CAM" in _names(fitted)
             and has_sides(predictor)
@@ -65,7 +64,7 @@ class GraphXAIExplainer(WholeGraphExplainer):
             raise InputError(
                 "GraphXAI's CAM needs a row of the last layer's weights that speaks for the prediction"
             )
-        model, x, edge_index = fresh_inputs(predictor, flips)
+        model, x, edge_index = view.inputs()
         show_as_classes(model, predictor, label)
         method = rebound(fitted, model, fitted_model).get_explanation_node
         with torch.no_grad():
