@@ -76,7 +76,7 @@ stages:
             - versions.scikit-learn
             - versions.scipy
       outs:
-        - data/graphs/${key}.npz
+        - data/graphs/${key}/${key}.npz
 
   train:
     foreach: ${datasets}
@@ -84,7 +84,7 @@ stages:
       cmd: sh stages/python stages/paper/train.py ${key}
       deps:
         - stages/paper/train.py
-        - data/graphs/${key}.npz
+        - data/graphs/${key}
         - src/gxbench/core/ragged.py
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -113,7 +113,7 @@ stages:
             - versions.torch
             - versions.torch-geometric
       outs:
-        - data/models/${key}.npz
+        - data/models/${key}/${key}.npz
         - data/accuracy/${key}.npz
 
   fit:
@@ -122,8 +122,8 @@ stages:
       cmd: sh stages/python stages/paper/fit.py ${key}
       deps:
         - stages/paper/fit.py
-        - data/graphs/${key}.npz
-        - data/models/${key}.npz
+        - data/graphs/${key}
+        - data/models/${key}
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -189,7 +189,7 @@ stages:
             - versions.torch
             - versions.torch-geometric
       outs:
-        - data/explainers/${key}.npz
+        - data/explainers/${key}/${key}.npz
 
   attack:
     foreach: ${datasets}
@@ -197,9 +197,9 @@ stages:
       cmd: sh stages/python stages/paper/attack.py ${key}
       deps:
         - stages/paper/attack.py
-        - data/graphs/${key}.npz
-        - data/models/${key}.npz
-        - data/explainers/${key}.npz
+        - data/graphs/${key}
+        - data/models/${key}
+        - data/explainers/${key}
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
@@ -289,9 +289,9 @@ stages:
       cmd: sh stages/python stages/paper/baselines.py ${key}
       deps:
         - stages/paper/baselines.py
-        - data/graphs/${key}.npz
-        - data/models/${key}.npz
-        - data/explainers/${key}.npz
+        - data/graphs/${key}
+        - data/models/${key}
+        - data/explainers/${key}
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/pairs.py
@@ -495,9 +495,9 @@ stages:
     cmd: sh stages/python stages/paper/sweep.py
     deps:
       - stages/paper/sweep.py
-      - data/graphs/${sweeps.dataset}.npz
-      - data/models/${sweeps.dataset}.npz
-      - data/explainers/${sweeps.dataset}.npz
+      - data/graphs/${sweeps.dataset}
+      - data/models/${sweeps.dataset}
+      - data/explainers/${sweeps.dataset}
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
@@ -587,7 +587,7 @@ stages:
       cmd: sh stages/python stages/paper/replicate.py ${key}
       deps:
         - stages/paper/replicate.py
-        - data/graphs/${key}.npz
+        - data/graphs/${key}
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
@@ -681,7 +681,7 @@ stages:
       - data/baselines
       - data/as_published
       - data/transfer
-      - data/sweeps/gxattack.npz
+      - data/sweeps
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/graph/crop.py
@@ -754,10 +754,10 @@ stages:
     cmd: sh stages/python stages/paper/illustrate.py
     deps:
       - stages/paper/illustrate.py
-      - data/graphs/${case_study.dataset}.npz
-      - data/models/${case_study.dataset}.npz
-      - data/explainers/${case_study.dataset}.npz
-      - data/attacks/${case_study.dataset}.npz
+      - data/graphs/${case_study.dataset}
+      - data/models/${case_study.dataset}
+      - data/explainers/${case_study.dataset}
+      - data/attacks
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/auditing/bench.py

@@ -10,10 +10,13 @@ from gxbench.datasets.npz import read_npz, write_npz
 from gxbench.execution.checkpoint import plain
 
 Arrays = Mapping[str, np.ndarray]
+# Stages depend on folders, which a fresh clone can have: `dvc repro --dry` stops at a missing file. These steps are
+# needed one dataset at a time.
+_FOLDER_FOR_EACH = ("graphs", "models", "explainers")
 
 
 def path_of(step: str, name: str) -> Path:
-    return Path("data", step, f"{name}.npz")
+    return Path("data", step, name if step in _FOLDER_FOR_EACH else "", f"{name}.npz")
 
 
 def write_groups(groups: Mapping[str, Arrays], path: Path) -> None:

@@ -207,8 +207,7 @@ stages:
     meta: {never_runs: [gnnexplainer, grad, gradcam, guidedbp, ig, pgexplainer]}
     deps:
       - stages/sanity/report.py
-      - data/sanity/experiments.npz
-      - data/sanity/reliability.npz
+      - data/sanity
       - src/gxbench/core
       - src/gxbench/datasets/arrays.py
       - src/gxbench/datasets/npz.py

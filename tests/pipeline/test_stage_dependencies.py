@@ -27,6 +27,7 @@ def original(tmp_path_factory):
         shutil.copytree(
             ROOT / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__", "dvc.lock")
         )
+    shutil.copytree(ROOT / "data", root / "data", ignore=shutil.ignore_patterns("*.npz"))
     for file in ("dvc.yaml", "params.yaml", "requirements.txt"):
         shutil.copy(ROOT / file, root)
     with chdir(root):
@@ -80,6 +81,11 @@ def groups(stages):
 
 def test_the_committed_lists_are_current():
     assert list(dependencies.regenerated()) == [], "run `make dependencies`"
+
+
+def test_a_fresh_clone_has_every_input_since_a_dry_run_stops_at_a_missing_one():
+    with Repo() as repo:
+        assert [str(each) for each in repo.index.deps if not each.exists] == []
 
 
 def test_a_comment_in_the_cluster_code_makes_no_stage_stale(stale_after):
