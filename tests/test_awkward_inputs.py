@@ -151,12 +151,6 @@ def test_other_kinds_of_model_are_refused_by_name(model, message):
         audit(model, random_graph())
 
 
-def test_regression_is_refused_by_name():
-    data = random_graph()
-    with pytest.raises(InputError, match="regression"):
-        audit(build("gcn", classes=1), data.update({"y": data.x[:, 0]}))
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -321,7 +321,7 @@ def test_the_fused_pair_mlp_has_the_gradients_of_the_plain_one(directed):
     scopes = Predictor(build("gcn"), random_graph(directed=directed)).scopes(Variants.clean(np.arange(6)))
     results = []
     for dtype in (torch.float32, torch.float64):  # only float32 is fused
-        mlp = PairMLP(3, 16, directed=directed, seed=0).to(dtype)
+        mlp = PairMLP(3, 16, orders=2 - directed, seed=0).to(dtype)
         z = torch.linspace(0, 99, 3 * len(scopes.hop)).sin().view(-1, 3).to(dtype).requires_grad_()
         logits = mlp(z, scopes)
         results.append([logits, *torch.autograd.grad(logits.exp().sum(), [z, *mlp.parameters()])])

@@ -40,6 +40,8 @@ class OutsideExplainer(Explainer):
 
     stochastic = True
     batched = False
+    levels = ("node",)
+    regresses = False
 
     signed: bool = False  # a negative score speaks against the prediction
     crop: bool = True  # False: always show it the whole graph

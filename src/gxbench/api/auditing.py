@@ -10,13 +10,12 @@ import pandas as pd
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch_geometric.data import Data, HeteroData
 
 from gxbench.attacks.common.base import Attack
 from gxbench.auditing.bench import Bench
 from gxbench.auditing.controls import controls
 from gxbench.auditing.failure_log import FailureLog
-from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_attack, as_explainer
 from gxbench.auditing.provenance import hashes, versions
 from gxbench.auditing.reported import reported_graphs
@@ -51,7 +50,7 @@ class _AuditSettings(Settings):
 @torch.inference_mode(False)
 def audit(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     explainer: AnyExplainer = "pgexplainer",
     attack: str | Attack = "worst-case",
     budget: int = 3,
@@ -77,11 +76,14 @@ def audit(
 
     Args:
         threat: "mislead" aims at faithfulness; "paper" and "strict" at the overlap of top sets.
-        targets: node ids, a boolean mask, the size of a sample stratified by predicted class, or None for all.
+        data: one graph, or a list or dataset of graphs for a graph-level model.
+        targets: node ids, graph numbers or links as pairs; a boolean mask; the size of a sample stratified by
+            predicted class; or None for all.
         predicted_class: keep only the targets for which the model predicts this class.
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
             possible at all. On an undirected graph it must hold for both orders of a pair.
-        task: how to read the model's output, for example `Task(threshold=0.03)` for one score.
+        task: how to read the model's output, for example `Task(threshold=0.03)` for one score,
+            `Task(level="link")` or `Task(regression=True)`.
         call: `call(model, data)` returns the scores. By default `forward` gets the graph's attributes by name.
         edge_fill: the edge data of added edges, by name; by default the commonest category, or the mean.
         top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
@@ -99,14 +101,15 @@ def audit(
     method, threat_model = as_explainer(explainer), threat_named(threat)
     attack = as_attack(attack)
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
-    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call)
+    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets)
+    method.require(predictor)
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
     unfitted, held = method, predictor
     while True:
         predictor, method = held, unfitted.fit(held, settings.seed)
         bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
-        failures = FailureLog(method.name, predictor.graph, ids, rows)
+        failures = FailureLog(method.name, predictor, ids, rows)
         with failures.open():
             outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
             # If one of the engine's shortcuts fails on what was found, all is done again without it.
@@ -140,7 +143,8 @@ def audit(
             "failures": failures.summary(),
             "call": call is not None,
             "flip_rule": allowed is not None,
-            "task": predictor.task.model_dump(),
+            "task": predictor.task.model_dump(mode="json"),
+            **ids.describe(predictor, rows),
             "edge_fill": {name: values[-1].tolist() for name, values in predictor.edge_data.items()},
             "model": {"class": type(model).__name__, "depth": predictor.depth},
             "graph": {"nodes": graph.num_nodes, "arcs": len(graph.source), "directed": graph.directed},

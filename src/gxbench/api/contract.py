@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import nn
-from torch_geometric.data import Data
 
-from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_explainer
 from gxbench.core.explanation import Explanations
 from gxbench.datasets.loading import load
@@ -20,6 +19,7 @@ from gxbench.graph.graph import Variants
 from gxbench.models.classifier import Training
 from gxbench.randomisation.other_weights import with_other_weights
 from gxbench.support.errors import InputError
+from gxbench.tasks.task import Task
 
 TARGETS = 4
 
@@ -27,25 +27,29 @@ TARGETS = 4
 def check_explainer(
     explainer: AnyExplainer,
     model: nn.Module | None = None,
-    data: Data | None = None,
+    data: Graphs | None = None,
     *,
+    task: Task | None = None,
     call: UserCall | None = None,
 ) -> None:
     """Raise an `InputError` that names every part of the contract that `explainer` breaks.
 
-    It is tried on a few nodes of `data` under `model`; by default, of Syn1 under a GCN trained on it.
+    It is tried on a few targets of `data` under `model`; by default, of Syn1 under a GCN trained on it.
     """
     if model is not None and data is None:
         raise InputError("check_explainer needs the model's graph as well")
     data = load("syn1") if data is None else data
-    predictor = open_inputs(Training().gcn(data, 0) if model is None else model, data, call=call).predictor
+    predictor = open_inputs(
+        Training().gcn(data, 0) if model is None else model, data, task, call=call
+    ).predictor
     method = as_explainer(explainer)
+    method.require(predictor)
     if broken := list(_breaches(method, predictor)):
         raise InputError(f"explainer {method.name} breaks the contract: {'; '.join(broken)}")
 
 
 def _breaches(method: Explainer, predictor: Predictor) -> Iterator[str]:
-    targets = predictor.nodes[np.argsort(-predictor.graph.degree[predictor.nodes], kind="stable")[:TARGETS]]
+    targets = predictor.targets[np.argsort(-predictor.degree[predictor.targets], kind="stable")[:TARGETS]]
     clean = Variants.clean(targets)
 
     def explain(variants: Variants, seed: int = 0, on: Predictor = predictor) -> Explanations:

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import nn
-from torch_geometric.data import Data, HeteroData
 
 from gxbench.auditing.failure_log import FailureLog
-from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_explainer
 from gxbench.auditing.targets import Targets
 from gxbench.core.ragged import offsets
@@ -26,7 +25,7 @@ from gxbench.tasks.task import Task
 
 def explain(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     target: Hashable,
     explainer: AnyExplainer = "pgexplainer",
     seed: int = 0,
@@ -48,7 +47,7 @@ def explain(
 @torch.inference_mode(False)
 def explain_many(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     targets: Targets = None,
     explainer: AnyExplainer = "pgexplainer",
     seed: int = 0,
@@ -59,7 +58,8 @@ def explain_many(
 ) -> pd.DataFrame:
     """`explain` for many targets in one batch, with a further column `target`. Node scores are by target."""
     method, seed = as_explainer(explainer), checked("seed", Whole, seed)
-    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call)
+    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call, targets=targets)
+    method.require(predictor)
     rows = ids.select(targets, predictor, seed)
     predictor = predictor.held_to(Variants.clean(rows))
     method = method.fit(predictor, seed)
@@ -79,11 +79,12 @@ def explain_many(
             "node": scopes.nodes.values,
             "node_score": found.node_scores,
             "size": scopes.nodes.sizes,
+            "explained": scopes.variants.targets,
         }
 
     # Clean scopes are far smaller than an attack's, and cheap explainers lose more to small batches than they gain.
-    batches = predictor.batching.batches(rows, 16 if predictor.tuned and method.queries > 512 else 4)
-    failures = FailureLog(method.name, predictor.graph, ids, rows)
+    batches = predictor.batching.batches(rows, 16 if predictor.is_smooth and method.queries > 512 else 4)
+    failures = FailureLog(method.name, predictor, ids, rows)
     with failures.open():
         parts = ONE_MACHINE.map(work, batches, method.name, thread_safe=method.thread_safe)
     failures.warn()
@@ -97,7 +98,10 @@ def explain_many(
     for part in parts:
         if "node" in part:
             names, values = ids.names(part["node"]).tolist(), part["node_score"].tolist()
-            for start, stop in pairwise(offsets(part["size"]).tolist()):
-                node_scores[names[start]] = dict(zip(names[start:stop], values[start:stop], strict=True))
+            explained = ids.target_names(part["explained"]).tolist()
+            for target, (start, stop) in zip(
+                explained, pairwise(offsets(part["size"]).tolist()), strict=True
+            ):
+                node_scores[target] = dict(zip(names[start:stop], values[start:stop], strict=True))
     table.attrs = {"node_scores": node_scores} if node_scores else {}
     return table

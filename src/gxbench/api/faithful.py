@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import nn
-from torch_geometric.data import Data, HeteroData
 
 from gxbench.auditing.bench import Bench
 from gxbench.auditing.failure_log import FailureLog
-from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_explainer
 from gxbench.auditing.targets import Targets
 from gxbench.engine.calling.call import UserCall
@@ -26,7 +25,7 @@ from gxbench.tasks.task import Task
 @torch.inference_mode(False)
 def faithfulness(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     explainer: AnyExplainer = "ig",
     targets: Targets = None,
     seed: int = 0,
@@ -46,13 +45,14 @@ def faithfulness(
     """
     method, seed = as_explainer(explainer), checked("seed", Whole, seed)
     executor = Executor.of(workers, None, None)
-    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call)
+    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call, targets=targets)
+    method.require(predictor)
     rows = ids.select(targets, predictor, seed, predicted_class)
     predictor = predictor.held_to(Variants.clean(rows))
     bench = Bench(
         predictor, method.fit(predictor, seed), rows, seed, measures_faithfulness=True, executor=executor
     )
-    failures = FailureLog(bench.explainer.name, predictor.graph, ids, rows)
+    failures = FailureLog(bench.explainer.name, predictor, ids, rows)
     with failures.open():
         table = bench.map(_rows, "faithfulness")["rows"]
     failures.warn()
@@ -66,6 +66,6 @@ def _rows(batch: slice, clean: CleanResults) -> Tables:
     value = np.where(status == "ok", found.value, np.nan)
     return {
         "rows": pd.DataFrame(
-            {"target": clean.targets, "status": status, **found._asdict(), "faithfulness": value}
+            {"target": clean.targets, "status": status, **found.columns, "faithfulness": value}
         )
     }

@@ -89,7 +89,9 @@ class Bench:
         def work(batch: slice, clean: CleanResults) -> Tables:
             truth = None if self.truth is None else self.truth.edges.take(clean.targets)
             limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
-            referee = Referee(threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule)
+            referee = Referee(
+                threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule, predictor.level
+            )
             meter = self.meter(clean)
             problem = Problem(
                 predictor,
@@ -134,9 +136,7 @@ class Bench:
 
         def work(batch: slice, clean: CleanResults) -> Tables:
             again = other.ranked(predictor, clean.explanations.scopes, clean.labels, seed)
-            return {
-                "rows": target_rows(predictor.graph, predictor.task, clean, again, clean.output, self.truth)
-            }
+            return {"rows": target_rows(predictor, clean, again, clean.output, self.truth)}
 
         return self.map(work, f"{self.explainer.name}, reseeded")["rows"]
 
@@ -206,7 +206,7 @@ class Bench:
         # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
         after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))
         tables = {
-            "targets": target_rows(graph, self.predictor.task, clean, after, output, self.truth),
+            "targets": target_rows(self.predictor, clean, after, output, self.truth),
             "flips": flip_rows(graph, clean.targets, flips),
         }
         if self.measures_faithfulness:

@@ -38,11 +38,13 @@ def _model_free(bench: Bench) -> pd.DataFrame:
     def work(batch: slice, clean: CleanResults) -> Tables:
         meter, rows = bench.meter(clean), pd.DataFrame()
         for rule in MODEL_FREE:
+            column = f"faithfulness_{rule.name.replace('-', '_')}"
+            if bench.predictor.level.name not in rule.levels:
+                rows[column] = np.full(len(clean.targets), np.nan)
+                continue
             found = rule.ranked(bench.predictor, clean.explanations.scopes, clean.labels, bench.seed)
             value = meter.measure(found, clean.labels).value
-            rows[f"faithfulness_{rule.name.replace('-', '_')}"] = np.where(
-                clean.explanations.status == "ok", value, np.nan
-            )
+            rows[column] = np.where(clean.explanations.status == "ok", value, np.nan)
         return {"rows": rows}
 
     return bench.map(work, "model-free baselines")["rows"]

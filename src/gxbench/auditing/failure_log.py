@@ -11,7 +11,7 @@ import numpy as np
 from gxbench.auditing.rows import flip_rows
 from gxbench.auditing.targets import NodeIds
 from gxbench.core.ragged import Ragged
-from gxbench.graph.graph import Graph
+from gxbench.engine.predictor import Predictor
 from gxbench.support.errors import InputError
 from gxbench.support.failures import Failure, describe_failures, logging_to
 
@@ -21,7 +21,7 @@ class FailureLog:
     """It counts each target and set of flips once, so that the count does not depend on where the batches ran."""
 
     explainer: str
-    graph: Graph
+    predictor: Predictor
     ids: NodeIds
     targets: np.ndarray
     _first: dict[tuple, tuple[Failure, bool]] = field(default_factory=dict, init=False)
@@ -46,12 +46,12 @@ class FailureLog:
             return None
         first, altered_model = next(iter(self._first.values()))
         target, keys = np.array([first.target]), np.array(first.flips, np.int64)
-        flips = self.ids.name(flip_rows(self.graph, target, Ragged(keys, np.array([0, len(keys)]))))
+        flips = self.ids.name(flip_rows(self.predictor.graph, target, Ragged(keys, np.array([0, len(keys)]))))
         return {
             "count": len(self._first),
             "targets": len(self.failed_targets),
             "first": {
-                "target": self.ids.names(target).tolist()[0],
+                "target": self.ids.target_names(target).tolist()[0],
                 "flips": flips.drop(columns="target").to_dict("records"),
                 "altered_model": altered_model,
                 "error": first.error,
@@ -65,5 +65,5 @@ class FailureLog:
 
     def _require_a_success(self, log: list[Failure]) -> None:
         failed = np.isin(self.targets, [each.target for each in log if not each.flips])
-        if failed.any() and not self.graph.degree[self.targets[~failed]].any():
+        if failed.any() and not self.predictor.degree[self.targets[~failed]].any():
             raise InputError(f"explainer {self.explainer} failed on every target: {log[0].error}")

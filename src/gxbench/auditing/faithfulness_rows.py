@@ -33,7 +33,7 @@ def faithfulness_columns(
         plus, minus = robust_fidelity(predictor, explanations.scopes, explained, top, clean.seed)
         measures = {
             "faithfulness": found.value,
-            **found._asdict(),
+            **found.columns,
             "robust_fidelity": plus - minus,
             "robust_fidelity_plus": plus,
             "robust_fidelity_minus": minus,

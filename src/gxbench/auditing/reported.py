@@ -15,7 +15,7 @@ def reported_graphs(graph: Graph, targets: np.ndarray, flips: pd.DataFrame, edge
         keys = graph.key(
             rows.u.to_numpy(), rows.v.to_numpy(), rows.relation.to_numpy() if graph.schema else 0
         )
-        return Ragged.sets(keys, rows.target.to_numpy(), graph.num_nodes).take(targets)
+        return Ragged.sets(keys, rows.target.to_numpy(), targets.max() + 1).take(targets)
 
     tables = flips, clean[clean.top], clean[~clean.top]
     return Variants(np.tile(targets, len(tables)), Ragged.stack([edits(rows) for rows in tables]))

@@ -8,30 +8,30 @@ from torch import Tensor
 
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Graph
 from gxbench.graph.truth import Truth
 from gxbench.metrics.accuracy import auroc, gea_ceiling, gea_chance, jaccard
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.cosine import COSINES, decided_by_ties, destroyed, top_set
 from gxbench.support.failures import FAILED
-from gxbench.tasks.task import Task
 
 TRUTH_COLUMNS = ["gea_clean", "gea_attacked", "delta_gea", "gea_chance", "gea_ceiling"]
 
 
 def target_rows(
-    graph: Graph, task: Task, clean: CleanResults, after: Explanations, output: Tensor, truth: Truth | None
+    predictor: Predictor, clean: CleanResults, after: Explanations, output: Tensor, truth: Truth | None
 ) -> pd.DataFrame:
-    """Compare the clean graph with the attacked one. Probabilities are those of the clean prediction."""
-    labels, owner = task.labels(output, clean.labels), np.arange(len(output))
-    before, later = (task.probability(each, clean.labels).double().numpy() for each in (clean.output, output))
+    """Compare the clean graph with the attacked one."""
+    task, owner = predictor.task, np.arange(len(output))
+    predictions = task.compared(clean.output, output, clean.labels)
     measures = {name: measure(clean, after, owner) for name, measure in COSINES.items()}
     measures |= {name: np.full(len(owner), np.nan) for name in TRUTH_COLUMNS}
     if truth is not None:
         measures |= _accuracy(clean, after, truth)
     measures |= {
         "delta_label": ~task.kept(clean.output, output).numpy(),
-        "delta_prob": np.abs(later - before),
+        **task.change(predictions),
     }
     measures |= {"destroyed": destroyed(after), "decided_by_ties": decided_by_ties(clean)}
     status = np.where(after.failed & (clean.explanations.status == "ok"), FAILED, clean.explanations.status)
@@ -40,13 +40,10 @@ def target_rows(
         {
             "target": clean.targets,
             "status": status,
-            "label_clean": task.column(clean.labels).numpy(),
-            "label_attacked": task.column(labels).numpy(),
-            "prob_clean": before,
-            "prob_attacked": later,
+            **predictions,
             "flips": after.scopes.variants.flips.sizes,
             **{name: np.where(usable, values, np.nan) for name, values in measures.items()},
-            "degree": graph.degree[clean.targets],
+            "degree": predictor.degree[clean.targets],
             "scope_size": clean.edges.sizes,
             "k": clean.k,
         }

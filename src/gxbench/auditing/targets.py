@@ -1,4 +1,4 @@
-"""Which nodes to work on, and the user's names for them."""
+"""Which targets to work on, and the user's names for them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.graph.schema import Schema
 from gxbench.support.errors import InputError
 from gxbench.support.seeds import derive, uniform
+from gxbench.tasks.link_level import LinkLevel
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ Targets = int | Sample | Iterable | Tensor | None
 class NodeIds:
     """Translates between rows of `x` and `data.node_ids`, which default to the row numbers."""
 
+    unit = "node"
+
     def __init__(self, ids: list | None, nodes: int) -> None:
         self.index = pd.RangeIndex(nodes) if ids is None else pd.Index(ids)
 
@@ -40,9 +43,11 @@ class NodeIds:
         if isinstance(targets, Integral) and not isinstance(targets, bool):
             targets = Sample(int(targets))
         among = targets.among if isinstance(targets, Sample) else targets
-        rows = predictor.nodes if among is None else predictor.nodes[self._listed(among)]
+        rows = predictor.targets if among is None else predictor.targets[self._listed(among)]
         classes = predictor.task.column(predictor.clean_labels).numpy()
         if predicted_class is not None:
+            if predictor.task.regression:
+                raise InputError("predicted_class: a regression model predicts no class")
             rows = rows[classes[rows] == predicted_class]
             if not len(rows):
                 raise InputError(
@@ -51,16 +56,25 @@ class NodeIds:
         if isinstance(targets, Sample) and len(rows):
             rows = stratified(rows, classes[rows], targets.size, seed)
         if not len(rows):
-            raise InputError("targets: no node is selected")
+            raise InputError(f"targets: no {self.unit} is selected")
         return rows
 
     def names(self, rows: np.ndarray) -> np.ndarray:
         return self.index[rows].to_numpy()
 
+    def target_names(self, targets: np.ndarray) -> np.ndarray:
+        return self.names(targets)
+
     def name(self, table: pd.DataFrame) -> pd.DataFrame:
-        """`table` with the user's ids in its node columns."""
-        columns = [column for column in ("target", "u", "v") if column in table]
-        return table.assign(**{column: self.names(table[column].to_numpy()) for column in columns})
+        """`table` with the user's ids in its target and node columns."""
+        naming = {"target": self.target_names} | dict.fromkeys(("u", "v", "node"), self.names)
+        return table.assign(
+            **{column: names(table[column].to_numpy()) for column, names in naming.items() if column in table}
+        )
+
+    def describe(self, predictor: Predictor, targets: np.ndarray) -> dict[str, Any]:
+        """What an audit's settings say of these targets."""
+        return {}
 
     def _listed(self, targets: Any) -> np.ndarray:
         values = targets.tolist() if hasattr(targets, "tolist") else targets
@@ -70,24 +84,28 @@ class NodeIds:
         if values and all(isinstance(value, bool) for value in values):
             if len(values) != len(self.index):
                 raise InputError(
-                    f"targets: a mask needs one entry per node ({len(self.index)}), got {len(values)}"
+                    f"targets: a mask needs one entry per {self.unit} ({len(self.index)}), got {len(values)}"
                 )
             return np.flatnonzero(values)
         return self.rows(values)
 
     def rows(self, values: list) -> np.ndarray:
         """The distinct places of these ids among the nodes that can be targets."""
+        return pd.unique(self.places(values))
+
+    def places(self, values: list) -> np.ndarray:
+        values = [value.item() if hasattr(value, "item") else value for value in values]
         rows = self.index.get_indexer(values)
         if (rows < 0).any():
             unknown = values[int(rows.argmin())]
             if isinstance(self.index, pd.RangeIndex):
                 raise InputError(
-                    f"target {unknown!r} is out of range: the nodes are 0 to {len(self.index) - 1}"
+                    f"target {unknown!r} is out of range: the {self.unit}s are 0 to {len(self.index) - 1}"
                 )
             raise InputError(
                 f"target {unknown!r} is not a node id; ids look like {self.index[:1].tolist()[0]!r}"
             )
-        return pd.unique(rows)
+        return rows
 
 
 class TypedIds(NodeIds):
@@ -112,10 +130,61 @@ class TypedIds(NodeIds):
         return super().name(table)
 
 
+class GraphIds(NodeIds):
+    """A graph goes by its place in the list, and a node by its row within its graph."""
+
+    unit = "graph"
+
+    def __init__(self, starts: np.ndarray) -> None:
+        super().__init__(None, len(starts) - 1)
+        self.starts = starts
+
+    def names(self, rows: np.ndarray) -> np.ndarray:
+        return rows - self.starts[np.searchsorted(self.starts, rows, side="right") - 1]
+
+    def target_names(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def describe(self, predictor: Predictor, targets: np.ndarray) -> dict[str, Any]:
+        return {"graphs": len(self.index)}
+
+
+class LinkIds(NodeIds):
+    """A link goes by its place in the list. If that was `chosen` by the user's targets, they select all of it."""
+
+    unit = "link"
+
+    def __init__(self, nodes: NodeIds, level: LinkLevel, *, chosen: bool) -> None:
+        super().__init__(None, len(level.links) - level.sampled)
+        self.nodes, self.level, self.chosen = nodes, level, chosen
+
+    def names(self, rows: np.ndarray) -> np.ndarray:
+        return self.nodes.names(rows)
+
+    def target_names(self, targets: np.ndarray) -> np.ndarray:
+        return targets - self.level.sampled
+
+    def name(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table about the targets themselves also gets their `source` and `destination`."""
+        targets, named = table.target.to_numpy(), self.nodes.name(table.drop(columns="target"))
+        columns = {"target": self.target_names(targets)}
+        if "status" in table:
+            columns |= zip(
+                ("source", "destination"), map(self.names, self.level.links[targets].T), strict=True
+            )
+        return pd.concat([pd.DataFrame(columns, table.index), named], axis=1)
+
+    def describe(self, predictor: Predictor, targets: np.ndarray) -> dict[str, Any]:
+        return {"links_in_graph": int(self.level.in_graph(predictor.graph, targets).sum())}
+
+    def _listed(self, targets: Any) -> np.ndarray:
+        return np.arange(len(self.index)) if self.chosen else super()._listed(targets)
+
+
 def stratified(rows: np.ndarray, classes: np.ndarray, size: int, seed: int) -> np.ndarray:
     """As many from each class as the others allow, so that a rare class is not missed."""
     if size < 1:
-        raise InputError(f"targets: a sample needs at least 1 node, got {size}")
+        raise InputError(f"targets: a sample needs at least 1 target, got {size}")
     by_class = Ragged(rows[np.argsort(classes, kind="stable")], offsets(np.bincount(classes)))
     draws = uniform(derive(seed, "targets"), by_class.values)
     return np.sort(by_class.values[np.lexsort((draws, by_class.rank(draws)))[:size]])

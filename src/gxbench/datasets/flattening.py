@@ -11,14 +11,15 @@ from gxbench.graph.schema import Schema, as_columns
 from gxbench.support.errors import InputError
 
 
-def flatten(data: HeteroData) -> Data:
+def flatten(data: HeteroData, source_type: str | None = None) -> Data:
     """Nodes type after type with zero-padded features; each arc has a `relation`, which its mirror image shares.
 
     The graph is undirected if every edge type has a mirror image. `truth_edges` on an edge type has rows
     (target, label, source, destination). `by_type` keeps each type's own attributes, and the graph's under None.
+    For a link model, the links' `source_type` stands in for the labelled type.
     """
     names, edge_types = data.node_types, data.edge_types
-    labelled = [name for name in names if "y" in data[name]]
+    labelled = [source_type] if source_type else [name for name in names if "y" in data[name]]
     if len(labelled) != 1:
         raise InputError(
             f"exactly one node type must have y, the one that the model classifies; got {labelled}"
@@ -73,7 +74,7 @@ def flatten(data: HeteroData) -> Data:
         )
         flat.truth_label = torch.cat([rows[:, 1] for *_, rows in truths])
     check_data(flat)
-    flat.y = data[labelled[0]].y
+    flat.y = data[labelled[0]].get("y")
     flat.by_type = {store._key: dict(store.items()) for store in data.stores}
     return flat
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gxbench.graph.graph import Graph, Variants
-from gxbench.graph.scope import Scopes
 from gxbench.support.parallel import runs_within
+from gxbench.tasks.level import Level
+from gxbench.tasks.node_level import NODES
 
 # An ordinary batch: enough to hide Python's overhead, little enough to stay in the cache.
 BATCH_EDGES, BATCH_TARGETS = 1 << 14, 64
@@ -16,18 +17,25 @@ _RANDOM_NODES = 64  # about as many as an attack's candidates bring into a scope
 class Batching:
     """For a back end that computes on `hops` around a target, or on the whole graph if that is None."""
 
-    def __init__(self, graph: Graph, depth: int, hops: int | None, factor: int = 1) -> None:
+    def __init__(
+        self, graph: Graph, depth: int, hops: int | None, factor: int = 1, level: Level = NODES
+    ) -> None:
         self._factor = factor
-        if hops is None:
+        if level.apart:
+            self._arcs = level.walks(graph, 0)
+            edges = self._arcs.mean() / 3  # it counts each edge twice, and the nodes
+        elif hops is None:
             edges = float(len(graph.source) + graph.num_nodes)
-            self._arcs = np.broadcast_to(int(edges), graph.num_nodes)
+            self._arcs = np.broadcast_to(int(edges), level.count(graph))
         else:
-            self._arcs = graph.walks(hops + 1)
-            sample = graph.classified[np.linspace(0, len(graph.classified) - 1, 32).astype(np.int64)]
+            self._arcs, population = level.walks(graph, hops + 1), level.population(graph)
+            sample = population[np.linspace(0, len(population) - 1, 32).astype(np.int64)]
             # A hub in the sample would cost much and say nothing about the usual target.
-            sample = sample[graph.walks(hops)[sample] <= MOST_ARCS // 8]
+            sample = sample[level.walks(graph, hops)[sample] <= MOST_ARCS // 8]
             edges = (
-                Scopes.of(graph, Variants.clean(sample), hops).edges.sizes.mean() if len(sample) else np.inf
+                level.scopes(graph, Variants.clean(sample), hops).edges.sizes.mean()
+                if len(sample)
+                else np.inf
             )
         self._usual = factor * int(np.clip(BATCH_EDGES // max(edges, 1), 1, BATCH_TARGETS))
         self._attacked = int(_RANDOM_NODES * graph.walks(depth).mean())

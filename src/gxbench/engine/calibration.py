@@ -13,8 +13,9 @@ from torch_geometric.nn import GCNConv
 
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.admission import (
+    AS_GRAPHS,
+    AS_LINKS,
     MISFITS,
-    ONLY_NODES,
     finite,
     reason,
     refusing_edits,
@@ -73,14 +74,19 @@ class Calibration:
             replace(each, graph=each.graph.with_flow(self._trace.flow)) for each in (*bound[:2], path)
         )
         self._partial = bound.excerpt is not bound.whole
-        self._refuse_other_models(expected, finite(bound.output))
-        self._path_trial = Trial.of(path, NO_FLIPS, probes_on(path.graph, self._path), expected)
+        self._refuse_other_models(path, expected, finite(bound.output))
+        self._path_trial = Trial.of(path, NO_FLIPS, probes_on(path, self._path)[::2], expected)
         self._excerpt_output, self._reported = bound.output, list[Trial]()
         self._finish, self._brief_trials = self._gcn_finish()
 
-    def _refuse_other_models(self, on_path: Tensor, clean: Tensor) -> None:
-        if len(on_path) != len(clean):
-            raise InputError(f"this is a link-level model; {ONLY_NODES}")
+    def _refuse_other_models(self, path: GeneralModel, on_path: Tensor, clean: Tensor) -> None:
+        if not path.level.argument:
+            if len(on_path) != len(clean):
+                raise InputError(f"this is a link-level model; {AS_LINKS}")
+            if _pooled(path, on_path) and _pooled(path, clean) and not agree(on_path, clean, rounding(path)):
+                raise InputError(
+                    f"the model gives all nodes of a graph one output, like a graph-level model; {AS_GRAPHS}"
+                )
         if self.depth == 0:
             raise InputError(
                 "the model does no message passing through PyG's MessagePassing, so no edge can explain its "
@@ -117,10 +123,19 @@ class Calibration:
         other._finish, other._reported = None, self._reported + ([] if plain_gcn else trials)
         return other
 
+    def on(self, whole: GeneralModel) -> "Calibration":
+        """The same shortcuts, without new trials, for the same model on other graphs."""
+        _ = self.reach, self.projects, self.relaxes
+        other = copy.copy(self)
+        other.whole = whole
+        vars(other).pop("clean_output", None)
+        return other
+
     @property
     def _work(self) -> int:
         """Of one pass over the graph, in nodes and arcs with features of a usual width."""
-        return self.whole.size * max(1, self.whole.x.shape[1] // _USUAL_WIDTH)
+        size = self.whole.size // (len(self.whole.graph.parts) - 1)
+        return size * max(1, self.whole.x.shape[1] // _USUAL_WIDTH)
 
     def _on_whole_graphs(self, variants: Variants) -> Tensor:
         return _plain(self.whole, variants)
@@ -131,8 +146,9 @@ class Calibration:
             return self._excerpt_output
         if self.gcn is not None:
             return finite(self.gcn.finish(self.gcn.clean.logits))
-        with refusing_misfits(self.whole):
-            return finite(self.whole.output())
+        whole = replace(self.whole, reach=self.reach) if self.whole.level.apart else self.whole
+        with refusing_misfits(whole):
+            return finite(whole.output())
 
     @cached_property
     def _trials(self) -> list[Trial]:
@@ -140,7 +156,7 @@ class Calibration:
             return [self._path_trial, *self._brief_trials]
         with refusing_edits(), one_thread():
             extremes = extreme_trials(self._path_trial.general, self._path)
-            own = own_trials(self.whole, self.clean_output, self.depth)
+            own = own_trials(self.whole, None if self.whole.level.argument else self.clean_output, self.depth)
         return [self._path_trial, *extremes, *own, *self._reported]
 
     @cached_property
@@ -204,13 +220,11 @@ class Calibration:
     def _relaxed_passes(self, trials: list[Trial]) -> bool:
         def passes(trial: Trial) -> bool:
             rows = slice(_RELAXED_COPIES)
-            general, free, probes = (
-                replace(trial.general, reach=self.reach),
-                trial.flips.take(rows),
-                trial.probes.take(rows),
-            )
+            variants, probes = trial.copies
+            variants, probes = variants.take(rows), probes.take(rows)
+            general, free = replace(trial.general, reach=self.reach), variants.flips
             weights = torch.from_numpy(~general.graph.has(free.values)).to(trial.expected)
-            program = GeneralProgram(general, Variants.clean(probes.values[probes.ptr[:-1]]), free, probes)
+            program = GeneralProgram(general, Variants.clean(variants.targets), free, probes)
             return trial.passed_by(program(weights).output, leniency=4)
 
         return _all_pass(passes, [trial for trial in trials if len(trial.flips.values)])
@@ -263,6 +277,7 @@ class Calibration:
             and found.outside <= _PLAIN_FUNCTIONS
             and whole.graph.flow == "forward"
             and not whole.graph.schema
+            and not whole.level.argument
             and not any(each.per_arc for each in whole.attributes.values())
         )
 
@@ -274,8 +289,16 @@ class Calibration:
 
 def _arguments(trial: Trial) -> tuple[Variants, Ragged, Ragged]:
     """Of a program with one copy for all the probes of a graph."""
-    targets = trial.probes.values[trial.probes.ptr[:-1]]
-    return Variants(targets, trial.flips), Ragged.empty(len(targets)), trial.probes
+    variants, probes = trial.copies
+    return variants, Ragged.empty(len(variants)), probes
+
+
+def _pooled(general: GeneralModel, output: Tensor) -> bool:
+    """Whether the nodes of the graph, or of each graph that its `batch` tells apart, all get one output."""
+    nodes, batch = general.graph.classified, general.attributes.get("batch")
+    groups = np.zeros(len(nodes)) if batch is None or batch.per_arc else batch.values.numpy()[nodes]
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    return len(first) < len(nodes) and torch.equal(output[nodes], output[nodes[first[group]]])
 
 
 def _program(general: GeneralModel, trial: Trial) -> GeneralProgram:
@@ -283,7 +306,7 @@ def _program(general: GeneralModel, trial: Trial) -> GeneralProgram:
 
 
 def _plain(general: GeneralModel, variants: Variants) -> Tensor:
-    free, probes = Ragged.empty(len(variants)), Ragged.singletons(variants.targets)
+    free, probes = Ragged.empty(len(variants)), general.probes(variants.targets)
     return GeneralProgram(general, variants, free, probes).plain()
 
 

@@ -47,7 +47,10 @@ class GeneralOccluder:
             tiled = (edge_index[:, None] + nodes * torch.arange(len(chosen), device=device)[:, None]).flatten(
                 1
             )
+            anchors = union.anchors.take(np.zeros(len(chosen), np.int64))
+            readout = self.general.level.readout(Ragged(anchors.values + nodes * anchors.owner, anchors.ptr))
             arguments = {name: torch.cat([values] * len(chosen)) for name, values in union.arguments.items()}
+            arguments |= {name: values.to(device) for name, values in readout.items()}
             output = run(self.general.plain, x.flatten(0, 1), tiled, arguments)
-            outputs.append(output.view(len(chosen), nodes, -1).index_select(1, union.probes))
+            outputs.append(output.reshape(len(chosen), -1, output.shape[1]).index_select(1, union.rows))
         return torch.cat(outputs).cpu()[inverse].permute(1, 2, 0)

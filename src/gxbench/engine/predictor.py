@@ -1,8 +1,9 @@
 """The one door to a model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +13,9 @@ from torch_geometric.data import Data
 from gxbench.core.ragged import Ragged
 from gxbench.engine.batching import Batching
 from gxbench.engine.calibration import Calibration
-from gxbench.engine.calling.admission import check_classifier
+from gxbench.engine.calling.admission import check_model
 from gxbench.engine.calling.attributes import Attribute
-from gxbench.engine.calling.binding import bind
+from gxbench.engine.calling.binding import bind, labels_of
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.calling.called_model import CalledModel
 from gxbench.engine.calling.private_model import frozen, private_copy
@@ -30,15 +31,32 @@ from gxbench.engine.program import Occluder, Program, Subgraphs
 from gxbench.engine.projection import projected
 from gxbench.engine.trials import rounding
 from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.schema import as_columns
 from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
+from gxbench.tasks.joining import joined
 from gxbench.tasks.task import Task
 
 _DERIVED = ("_whole", "_exact", "_general", "tuned", "clean_output", "clean_labels")
 
 
+class Instance(NamedTuple):
+    """One target's whole edited graph: `model(x, edge_index, **arguments)[row]` is its output."""
+
+    x: Tensor
+    edge_index: Tensor
+    arguments: dict[str, Tensor]  # with `batch` or `edge_label_index`, where the level has one
+    row: int
+    nodes: np.ndarray  # per row of x: its global id, rising
+    keys: np.ndarray  # per column of edge_index: its edge
+
+
 class Predictor:
-    """A private copy of a node classifier with its graph, evaluated on batches of variants of that graph.
+    """A private copy of a model with its graph, evaluated on batches of variants of that graph.
+
+    Its `level` says what a target is. `clean_output` has a row for each, `targets` are those that the user can
+    choose, and `population` those that stand for the whole data.
 
     `call(model, data)` runs the model; by default `forward` gets the graph's attributes by name. Added edges get
     `edge_fill[name]`, by default the commonest category or the mean. Programs run the model on `device`, but
@@ -58,13 +76,13 @@ class Predictor:
         device: Device = "cpu",
     ) -> None:
         self.device = usable_device(device)
-        check_classifier(model, data)
-        model = private_copy(model)
+        check_model(model)
+        model, task = private_copy(model), task or Task()
         with one_thread():
-            self._adopt(Calibration(bind(model, data, Graph.of(data), call, edge_fill or {})))
+            self._adopt(Calibration(bind(model, data, Graph.of(data), call, edge_fill or {}, task)))
             if self.device != CPU:
                 self._calibration.check_on(self.device)
-            self.task = (task or Task()).resolve(self.clean_output[self.nodes], data.y)
+            self.task = task.resolve(self.clean_output[self.population], labels_of(data), self.level.name)
         fills = {name: values[-1] for name, values in self.edge_data.items()}
         again = partial(Predictor, call=call, edge_fill=fills, device=device)
         self._recipe: tuple = again, (model, _what_is_read(data, self.model, self.attributes), self.task)
@@ -72,6 +90,9 @@ class Predictor:
     def _adopt(self, calibration: Calibration) -> None:
         whole, self._calibration = calibration.whole, calibration
         self.model, self.graph, self.attributes = whole.model, whole.graph, whole.attributes
+        self.level = level = whole.level
+        self.targets, self.population = level.targets(whole.graph), level.population(whole.graph)
+        self.degree = level.degree(whole.graph)  # per target
         self.features = self._given_features = whole.features
         self.nodes, self.depth, self.excerpt = (
             whole.graph.classified,
@@ -98,6 +119,41 @@ class Predictor:
             other = self._copy((Predictor.held_to, (self, reported)))
             other._adopt(calibration)
         vars(other).pop("batching", None)
+        return other
+
+    def on(self, graphs: Iterable[Data]) -> "Predictor":
+        """This graph-level model on other graphs, with the same task and shortcuts, and nothing tried again."""
+        if not self.level.apart:
+            raise InputError(
+                f"only a graph-level model can be put on other graphs, not a {self.level.name}-level one"
+            )
+        return self._on(joined(graphs))
+
+    def _on(self, data: Data) -> "Predictor":
+        data.directed, attributes = self.graph.directed, {}
+        for key, each in self.attributes.items():
+            if (values := (data.by_graph if each.per_graph else data).get(each.name)) is None:
+                if (
+                    isinstance(self.model, CalledModel)
+                    and self.model.convention.call.takes_the_graph
+                    and not each.per_arc
+                ):
+                    continue  # it gets all that a graph holds, and need not read it
+                raise InputError(f"the model reads {each.name}, which the other graphs lack")
+            values = values.to(each.values).view(len(values), *each.values.shape[1:])
+            attributes[key] = each._replace(
+                values=torch.cat([values, each.values[-1:]]) if each.per_arc else values
+            )
+        graph, features = Graph.of(data).with_flow(self.graph.flow), Features(as_columns(data.x))
+        other = self._copy((Predictor._on, (self, data)))
+        other.travels_once = False
+        vars(other).pop("batching", None)
+        with one_thread():
+            other._adopt(
+                self._calibration.on(
+                    replace(self._whole, features=features, graph=graph, attributes=attributes)
+                )
+            )
         return other
 
     def _copy(self, recipe: tuple) -> "Predictor":
@@ -157,7 +213,7 @@ class Predictor:
     def clean_output(self) -> Tensor:
         with one_thread():
             if self.tuned is None:
-                return self._whole.output()
+                return (self._exact if self.level.apart else self._whole).output()
             return self.tuned.finish(self.tuned.clean.logits)
 
     @cached_property
@@ -166,7 +222,7 @@ class Predictor:
 
     @cached_property
     def _whole(self) -> GeneralModel:
-        return GeneralModel(self.model, self.features, self.graph, self.attributes, None)
+        return GeneralModel(self.model, self.features, self.graph, self.attributes, None, level=self.level)
 
     @cached_property
     def _exact(self) -> GeneralModel:
@@ -189,28 +245,53 @@ class Predictor:
         # The general back end holds all that the scope's embeddings need, which is twice as deep.
         reach = self._exact.reach
         hops = None if reach is None else max(2 * self.depth, reach.hops - 1)
-        return Batching(self._exact.cropped_graph, self.depth, hops, batch_factor(self.device))
+        return Batching(self._exact.cropped_graph, self.depth, hops, batch_factor(self.device), self.level)
 
-    def scopes(self, variants: Variants, free: Ragged | None = None) -> Scopes:
-        return Scopes.of(self.graph, variants, self.depth, free)
+    @property
+    def node_profiles(self) -> Tensor:
+        """A row per node, in which nodes that are alike are close: its output if it has one, or else its features."""
+        return self.x if self.level.argument else self.clean_output
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether the output is known to change gently with the weights, as a plain GCN's does."""
+        return self.tuned is not None
+
+    def scopes(self, variants: Variants, free: Ragged | None = None, *, beyond: int = 0) -> Scopes:
+        """`beyond` adds hops."""
+        return self.level.scopes(self.graph, variants, self.depth + beyond, free)
 
     def compile(
-        self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, *, layer: int = -1
+        self,
+        variants: Variants,
+        free: Ragged | None = None,
+        probes: Ragged | None = None,
+        *,
+        layer: int = -1,
+        twice: bool = False,
     ) -> Program:
-        """The model as a function of the `free` edges, read at `probes` (by default the targets)."""
-        if self.tuned is None or layer not in (-1, self.depth - 1):
+        """The model as a function of the `free` edges, read at the targets or at the scopes' nodes as `probes`.
+
+        With `twice`, it has second derivatives.
+        """
+        if self.tuned is None or twice or layer not in (-1, self.depth - 1):
             return self.compile_general(variants, free, probes, layer=layer)
-        return GCNProgram(self.tuned, variants, *_with_defaults(variants, free, probes))
+        return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
 
     def compile_general(
         self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, *, layer: int = -1
     ) -> GeneralProgram:
         """`compile`, for methods that need second derivatives or hidden layers."""
-        return GeneralProgram(self._general, variants, *_with_defaults(variants, free, probes), layer)
+        return GeneralProgram(self._general, variants, *self._with_defaults(variants, free, probes), layer)
+
+    def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """At the scopes' nodes, the last hidden layer and the gradient of `objective(the targets' outputs)`."""
+        program = self.compile_general(scopes.variants, probes=scopes.nodes)
+        return program.last_hidden(lambda output: objective(output[scopes.nodes.ptr[:-1]]))
 
     def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
         """The model with nodes' features replaced by `fill`, read at the targets or at all scope nodes."""
-        probes = scopes.nodes if probe_all else Ragged.singletons(scopes.variants.targets)
+        probes = scopes.nodes if probe_all else self._whole.probes(scopes.variants.targets)
         if self.tuned is None:
             return GeneralOccluder(self._general, scopes, probes, fill)
         return GCNOccluder(self.tuned, scopes, probes, fill)
@@ -232,28 +313,40 @@ class Predictor:
         if len(edited):
             variants = variants.take(edited)
             general = replace(self._exact, reach=self._calibration.reach_of_recheck)
-            output[edited] = GeneralProgram(general, variants, *_with_defaults(variants, None, None)).plain()
+            output[edited] = GeneralProgram(
+                general, variants, *self._with_defaults(variants, None, None)
+            ).plain()
         return output
 
     def edited(self, flips: np.ndarray = NO_FLIPS) -> tuple[Tensor, dict[str, Tensor]]:
         """The whole graph's `edge_index`, and the model's further arguments, after `flips`."""
         return self._whole.edited(flips)
 
+    def instance(self, target: int, flips: np.ndarray = NO_FLIPS) -> Instance:
+        """What outside code needs to run `self.model` on one target. Its tensors are not copies."""
+        variant = Variants(np.array([target]), Ragged(flips, np.array([0, len(flips)])))
+        (union,) = GeneralProgram(self._whole, variant, *self._with_defaults(variant, None, None)).unions()
+        return Instance(
+            union.x, union.edge_index, union.arguments, int(union.rows[0]), union.nodes, union.keys
+        )
+
+    def _with_defaults(
+        self, variants: Variants, free: Ragged | None, probes: Ragged | None
+    ) -> tuple[Ragged, Ragged]:
+        return (
+            Ragged.empty(len(variants)) if free is None else free,
+            self._whole.probes(variants.targets) if probes is None else probes,
+        )
+
 
 def _what_is_read(data: Data, model: nn.Module, attributes: Mapping[str, Attribute]) -> Data:
     """The graph without what cannot change a result, such as its ground truth."""
     names = {"x", "edge_index", "directed", "schema", "relation", "by_type"} | set(attributes)
+    names |= {"readout", "graph_starts", "by_graph"}
     if isinstance(model, CalledModel):
         names |= {"y", *(name for _, name in model.convention.constants)}
     return (
         Data.from_dict({name: value for name, value in data.to_dict().items() if name in names})
         .detach()
         .cpu()
-    )
-
-
-def _with_defaults(variants: Variants, free: Ragged | None, probes: Ragged | None) -> tuple[Ragged, Ragged]:
-    return (
-        Ragged.empty(len(variants)) if free is None else free,
-        Ragged.singletons(variants.targets) if probes is None else probes,
     )

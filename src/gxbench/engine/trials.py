@@ -25,7 +25,7 @@ _OPPOSITE: dict[Flow, Flow] = {"forward": "backward", "backward": "forward", "bo
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Copies of `general`'s graph with `flips`, and the `expected` output at each copy's `probes`."""
+    """Copies of `general`'s graph with `flips`, and the `expected` outputs of each copy's targets, its `probes`."""
 
     general: GeneralModel
     flips: Ragged
@@ -33,15 +33,26 @@ class Trial:
     expected: Tensor
 
     @classmethod
-    def of(cls, general: GeneralModel, flips: np.ndarray, probes: np.ndarray, output: Tensor) -> "Trial":
-        """One copy, from every node's `output` on it."""
+    def of(
+        cls, general: GeneralModel, flips: np.ndarray, probes: np.ndarray, output: Tensor | None = None
+    ) -> "Trial":
+        """One copy. Every target's `output` on it spares a pass."""
         one_copy, its_probes = (Ragged(values, np.array([0, len(values)])) for values in (flips, probes))
-        return cls(general, one_copy, its_probes, output[probes])
+        return cls(
+            general, one_copy, its_probes, general.output(flips, probes) if output is None else output[probes]
+        )
 
     @property
     def variants(self) -> Variants:
         """A copy for each probe, as an audit has."""
         return Variants(self.probes.values, self.flips.take(self.probes.owner))
+
+    @property
+    def copies(self) -> tuple[Variants, Ragged]:
+        """As few copies as can answer for all probes, and the nodes at which a program reads them."""
+        if self.general.level.argument:
+            return self.variants, self.general.probes(self.probes.values)
+        return Variants(self.probes.values[self.probes.ptr[:-1]], self.flips), self.probes
 
     def passed_by(self, found: Tensor, leniency: float = 1) -> bool:
         """For the outputs at the first probes."""
@@ -68,18 +79,22 @@ def agree(found: Tensor, expected: Tensor, tolerance: float) -> bool:
     return bool((close | (found == expected) | (found.isnan() & expected.isnan())).all())
 
 
-def own_trials(general: GeneralModel, clean: Tensor, depth: int, *, brief: bool = False) -> list[Trial]:
+def own_trials(
+    general: GeneralModel, clean: Tensor | None, depth: int, *, brief: bool = False
+) -> list[Trial]:
     """The user's graph as it is, with edges added, and with parts of scopes removed; `brief`ly, with both at once."""
     graph, random = general.graph, np.random.default_rng(0)
-    probes = _telling_nodes(graph, depth, random)
-    scopes = Scopes.of(graph, Variants.clean(probes), depth)
+    nodes = _telling_nodes(graph, depth, random)
+    general = replace(general, level=general.level.moved_to(graph, nodes))
+    probes = general.level.touching(graph, nodes)
+    scopes = general.scopes(Variants.clean(probes), depth)
     edits = [_additions(graph, scopes, random), _removals(graph, scopes, random)]
     if brief:
         # Only the thread that sets the model up asks for this, so no copy of it is needed.
         flips = np.union1d(*edits)
         trials = [Trial.of(general, flips, probes, run(general.model, general.x, *general.edited(flips)))]
     else:
-        trials = [Trial.of(general, flips, probes, general.output(flips)) for flips in edits if len(flips)]
+        trials = [Trial.of(general, flips, probes) for flips in edits if len(flips)]
     return [Trial.of(general, NO_FLIPS, probes, clean), *trials]
 
 
@@ -97,13 +112,13 @@ def reported_trials(
     """
     graph, random = general.graph, np.random.default_rng(0)
     targets = random.permutation(np.unique(reported.targets))
-    targets = targets[: _affordable(graph, depth, targets, 256)]
+    targets = targets[: _affordable(general.level.walks(graph, depth + 1)[targets], 256)]
     trials = [Trial.of(general, NO_FLIPS, targets, clean)]
     if passes:
         rows = random.permutation(len(reported))
         edited = reported.take(rows[reported.flips.sizes[rows] > 0][: -(-3 * passes // 4)])
         start = reported.take(rows[: max(1, passes // 4)])
-        edges = Scopes.of(graph, start, depth).edges
+        edges = general.scopes(start, depth).edges
         thinned = start.flips.toggled(edges.where(_removed(edges, random)))
         sample = Variants(
             np.concatenate([start.targets, edited.targets]), Ragged.stack([thinned, edited.flips])
@@ -140,11 +155,12 @@ def made_up(general: GeneralModel) -> tuple[GeneralModel, np.ndarray]:
     other = Graph(
         edge_index, graph.num_nodes, directed=graph.directed, schema=schema, relation=graph.relation_of(keys)
     )
-    return replace(general, graph=other, attributes={**general.attributes, **attributes}), path
+    level = general.level.moved_to(graph, path)
+    return replace(general, graph=other, attributes={**general.attributes, **attributes}, level=level), path
 
 
-def probes_on(graph: Graph, path: np.ndarray) -> np.ndarray:
-    return np.intersect1d(path, graph.classified)[::2]
+def probes_on(general: GeneralModel, nodes: np.ndarray) -> np.ndarray:
+    return general.level.touching(general.graph, np.unique(nodes))
 
 
 def extreme_trials(general: GeneralModel, path: np.ndarray) -> list[Trial]:
@@ -161,8 +177,8 @@ def extreme_trials(general: GeneralModel, path: np.ndarray) -> list[Trial]:
     for flips, near in ((clique, path[:third]), (rest, path[:3])):
         # No audit needs these graphs, so a model may refuse them.
         with suppress(*MISFITS):
-            probes = np.intersect1d(near, graph.classified)[:_FEWEST_PROBES]
-            trials.append(Trial.of(general, flips, probes, general.output(flips)))
+            if len(probes := probes_on(general, near)[:_FEWEST_PROBES]):
+                trials.append(Trial.of(general, flips, probes))
     return trials
 
 
@@ -191,12 +207,12 @@ def _telling_nodes(graph: Graph, depth: int, random: np.random.Generator) -> np.
     groups = [group[(group >= classified[0]) & (group <= classified[-1])] for group in groups]
     draws = np.stack([random.choice(group, 8) for group in groups if len(group)], 1).ravel()
     nodes = draws[np.sort(np.unique(draws, return_index=True)[1])]
-    return nodes[: _affordable(graph, depth, nodes, _MOST_PROBES)]
+    return nodes[: _affordable(graph.walks(depth + 1)[nodes], _MOST_PROBES)]
 
 
-def _affordable(graph: Graph, depth: int, nodes: np.ndarray, most: int) -> int:
-    """How many of the first `nodes` one trial has room for."""
-    count = np.searchsorted(graph.walks(depth + 1)[nodes[:most]].cumsum(), _ARCS_A_TRIAL)
+def _affordable(arcs: np.ndarray, most: int) -> int:
+    """How many of the first probes, with so many `arcs` around them, one trial has room for."""
+    count = np.searchsorted(arcs[:most].cumsum(), _ARCS_A_TRIAL)
     return max(int(count), _FEWEST_PROBES)
 
 
@@ -204,7 +220,7 @@ def _additions(graph: Graph, scopes: Scopes, random: np.random.Generator) -> np.
     """New edges at the hub, in both directions, and at a node of each scope."""
     inside = scopes.nodes.values[random.integers(scopes.nodes.ptr[:-1], scopes.nodes.ptr[1:])]
     near = np.concatenate([np.full(2 * _ADDED_AT_A_HUB, graph.degree.argmax()), inside])
-    pairs = np.stack([random.integers(graph.num_nodes, size=len(near)), near])
+    pairs = np.stack([graph.any_partner(near, random.random((len(near),))), near])
     pairs[:, ::2] = pairs[::-1, ::2].copy()
     keys = graph.possible_key(pairs[0], pairs[1], random.random((len(near),)))
     return np.unique(keys[(keys >= 0) & (pairs[0] != pairs[1]) & ~graph.has(keys)])

@@ -32,7 +32,8 @@ class GNNExplainer(Explainer):
         """The masks' first logits, [edges, 2], from N(0, 2 / nodes)."""
         keys = scopes.edge_targets[:, None], scopes.edges.values[:, None], np.arange(2)
         normal = torch.special.ndtri(torch.from_numpy(uniform(derive(seed, "gnnexplainer"), *keys)))
-        return (normal * (2 / predictor.graph.num_nodes) ** 0.5).to(predictor.dtype)
+        nodes = predictor.graph.part_size(scopes.nodes.values[scopes.ends[0]])
+        return (normal * torch.from_numpy((2 / nodes) ** 0.5)[:, None]).to(predictor.dtype)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         edges, program = scopes.edges, predictor.compile(scopes.variants, scopes.edges)

@@ -27,7 +27,7 @@ class Grad(RelaxableExplainer):
 
         # Every scope edge needs a gradient, also those whose weight stays 1.
         varied = scopes.edges.union(scopes.free)
-        program = predictor.compile_general(scopes.variants, varied)
+        program = predictor.compile(scopes.variants, varied, twice=True)
         free_place = torch.from_numpy(scopes.free.find(varied.owner, varied.values) + 1)
         scope_place = torch.from_numpy(np.flatnonzero(scopes.edges.holds(varied)))
         directions = torch.from_numpy(scopes.directions(predictor.graph))

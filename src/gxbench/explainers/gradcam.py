@@ -15,8 +15,8 @@ class GradCAM(Explainer):
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         nodes = scopes.nodes
         with torch.enable_grad():
-            hidden, gradient = predictor.compile_general(scopes.variants, probes=nodes).last_hidden(
-                lambda output: predictor.task.score(output[nodes.ptr[:-1]], labels).sum()
+            hidden, gradient = predictor.last_hidden(
+                scopes, lambda output: predictor.task.score(output, labels).sum()
             )
         channel_weights = nodes.total(gradient) / torch.from_numpy(nodes.sizes)[:, None]
         return Explanations.of_nodes(scopes, (channel_weights[nodes.owner] * hidden).sum(1).relu().numpy())

@@ -25,8 +25,8 @@ class IntegratedGradients(Explainer):
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         path = list(zip(*roots_sh_legendre(self.steps), strict=True))
-        if predictor.tuned is not None:
-            return attribute(predictor, scopes, labels, path)  # a plain GCN changes gently along the path
+        if predictor.is_smooth:
+            return attribute(predictor, scopes, labels, path)
         # Sharp attention makes all of its change at tiny weights, so a second try has most of its steps there.
         graded = [
             (t**4, 4 * t**3 * share) for t, share in zip(*roots_sh_legendre(2 * self.steps), strict=True)

@@ -1,6 +1,5 @@
 """A baseline that ignores the model: the edges between nodes of low degree."""
 
-import numpy as np
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
@@ -13,6 +12,4 @@ class LowDegree(Explainer):
     """1 over the sum of the degrees of an edge's two ends. In a directed graph, incoming arcs count."""
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        sinks = scopes.ends[1] if predictor.graph.directed else scopes.ends.ravel()
-        degree = scopes.outer_degree + np.bincount(sinks, minlength=len(scopes.hop))
-        return Explanations(scopes, 1 / degree[scopes.ends].sum(0))
+        return Explanations(scopes, 1 / scopes.degree(predictor.graph)[scopes.ends].sum(0))

@@ -11,5 +11,7 @@ from gxbench.graph.scope import Scopes
 class Nearest(Explainer):
     """1 over the sum of the hops from the target to an edge's two ends, plus 1."""
 
+    levels = ("node", "link")
+
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         return Explanations(scopes, 1 / (scopes.hop[scopes.ends].sum(0) + 1))

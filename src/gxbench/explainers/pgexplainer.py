@@ -26,6 +26,8 @@ from gxbench.support.seeds import derive
 class PGExplainer(RelaxableExplainer):
     """An MLP on the embeddings [z_i, z_j, z_v] gives each edge a logit, which is its score.
 
+    For a link, z_v is the mean of its two ends. For a graph it is left out, as in the paper.
+
     It is fitted on a seeded sample of nodes, so that messages masked by sigmoid((logit + noise) / temperature)
     keep the prediction:  cross-entropy + `size` x the masks' sum + `entropy` x their mean entropy.
     Around hubs the sample ends before `fit_nodes`, once its scopes hold `MOST_ARCS` arcs.
@@ -54,9 +56,15 @@ class PGExplainer(RelaxableExplainer):
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
         random = np.random.default_rng(derive(seed, "pgexplainer"))
-        nodes = predictor.nodes[predictor.graph.degree[predictor.nodes] > 0]
+        nodes = predictor.population[predictor.degree[predictor.population] > 0]
         nodes = random.choice(nodes, min(self.fit_nodes, len(nodes)), replace=False)
-        nodes = nodes[next(runs_within(predictor.graph.walks(predictor.depth)[nodes].tolist(), MOST_ARCS))]
+        nodes = nodes[
+            next(
+                runs_within(
+                    predictor.level.walks(predictor.graph, predictor.depth)[nodes].tolist(), MOST_ARCS
+                )
+            )
+        ]
         with one_thread(), torch.enable_grad():
             mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start"))
             batches = []
@@ -124,8 +132,8 @@ class PGExplainer(RelaxableExplainer):
         return evaluate
 
     def _new_mlp(self, predictor: Predictor, seed: int) -> PairMLP:
-        z = self._embed(predictor, predictor.scopes(Variants.clean(predictor.nodes[:1])))
-        return PairMLP(z.shape[1], self.width, directed=predictor.graph.directed, seed=seed).to(z.dtype)
+        z = self._embed(predictor, predictor.scopes(Variants.clean(predictor.population[:1])))
+        return PairMLP(z.shape[1], self.width, orders=predictor.graph.orders, seed=seed).to(z.dtype)
 
     def _with(self, mlp: PairMLP) -> Self:
         fitted = self.model_copy()

@@ -23,10 +23,13 @@ class PGMExplainer(Explainer):
 
     Each sample gives each scope node random features of 0 and 1 with probability 1/2. A node's variable says
     whether that happened to it, and whether the probability of its own prediction fell by over `threshold`.
+    Where only the graph has a prediction, what happened to the node is tested against the fall of that.
     """
 
     stochastic = True
     queries = 128
+    levels = ("node", "graph")
+    regresses = False
 
     samples: int = Field(default=800, ge=2, le=1_000_000)
     threshold: float = Field(default=0.1, ge=0, le=1)
@@ -37,10 +40,11 @@ class PGMExplainer(Explainer):
             2, size=(_FILLS, features.shape[1]), dtype=bool
         )
         occlude = predictor.occluder(scopes, torch.from_numpy(bits).to(features.dtype), probe_all=True)
-        tests = []
+        tests, speakers = [], predictor.level.speaks_for_target(scopes)
         for rows in runs_within(scopes.nodes.sizes.tolist(), _NODES_AT_ONCE):
             owner, nodes = np.arange(len(scopes))[rows], scopes.nodes.take(rows)
             targets, first = scopes.variants.targets[rows][nodes.owner], nodes.ptr[:-1]
+            own = np.flatnonzero(speakers[scopes.nodes.positions(rows).values])
             variables, step = [], max(64, _DRAWS_AT_ONCE // len(targets))
             for start in range(0, self.samples + 1, step):
                 stop = min(start + step, self.samples + 1)
@@ -50,14 +54,14 @@ class PGMExplainer(Explainer):
                 output = occlude(owner, keep, (2 * _FILLS * draws).astype(np.int32) % _FILLS)
                 if start == 0:
                     classes = task.labels(output[..., 0], labels[rows][torch.from_numpy(nodes.owner)])
-                    classes[first] = labels[rows]
+                    classes[own] = labels[rows][nodes.owner[own]]
                     unperturbed = task.probability(output[..., :1], classes)
                 fell = (task.probability(output, classes) + self.threshold < unperturbed).numpy()
                 variables.append(2 * keep.view(np.uint8) + fell)
             variable = np.hstack(variables)[:, 1:]
             tests.append(chi_square(variable, variable[first], nodes.owner))
             # Against itself the target would always win, so its perturbation is tested against its fall.
-            tests[-1][:, first] = chi_square(*np.divmod(variable[first], 2), np.arange(len(first)))
+            tests[-1][:, own] = chi_square(*np.divmod(variable[own], 2), np.arange(len(own)))
         return Explanations.of_nodes(scopes, surprise(*np.hstack(tests)))
 
 

@@ -14,7 +14,7 @@ from gxbench.explainers.common.tolerance import tolerant
 from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
 from gxbench.support.registry import method_class
-from gxbench.support.seeds import below, derive, uniform
+from gxbench.support.seeds import derive, uniform
 
 
 class Smoothed(Explainer):
@@ -45,6 +45,9 @@ class Smoothed(Explainer):
     def thread_safe(self) -> bool:
         return self.explainer.thread_safe
 
+    def require(self, predictor: Predictor) -> None:
+        self.explainer.require(predictor)
+
     def fit(self, predictor: Predictor, seed: int) -> Self:
         return self.model_copy(update={"explainer": self.explainer.fit(predictor, seed)})
 
@@ -67,13 +70,13 @@ class Smoothed(Explainer):
         removed = scopes.edges.where(uniform(seed, scopes.edge_targets, scopes.edges.values) < self.remove)
         keys = scopes.variants.targets[nodes.owner], nodes.values
         partners, draws = (
-            below(graph.num_nodes, derive(seed, "partner"), *keys),
+            graph.any_partner(nodes.values, uniform(derive(seed, "partner"), *keys)),
             uniform(derive(seed, "add"), *keys),
         )
         pairs = Ragged(graph.possible_key(partners, nodes.values, draws), nodes.ptr)
         absent = graph.has(pairs.values) == flips.holds(pairs)
-        edits = removed.union(
-            pairs.where((draws < self.add) & absent & (pairs.values >= 0) & (partners != nodes.values))
-        )
+        possible = (pairs.values >= 0) & (partners != nodes.values)
+        possible &= ~predictor.level.is_target(keys[0], partners, nodes.values)
+        edits = removed.union(pairs.where((draws < self.add) & absent & possible))
         # An edit of an edge that is already flipped undoes that flip.
         return Variants(scopes.variants.targets, flips.toggled(edits))

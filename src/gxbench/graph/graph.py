@@ -21,7 +21,7 @@ class Graph:
     An *edge* is what a flip adds or removes and what an explanation scores: an unordered pair in an
     undirected graph, an ordered one otherwise. Parallel arcs belong to one edge. Its key encodes
     (relation, u, v). A graph is undirected if every arc has its reverse and `directed` is not set.
-    Hops are counted against the `flow`.
+    Hops are counted against the `flow`. The graph may consist of `parts`, which no edge can join.
     """
 
     flow: Flow = "forward"
@@ -34,8 +34,12 @@ class Graph:
         directed: bool = False,
         schema: Schema | None = None,
         relation: np.ndarray | int = 0,
+        parts: np.ndarray | None = None,
     ) -> None:
         source, sink = edge_index
+        self.parts = (
+            np.array([0, num_nodes]) if parts is None else parts
+        )  # each one's first node, then the total
         self.edge_index, self.num_nodes, self.schema = edge_index, num_nodes, schema
         by_sink = sink * num_nodes + source
         self.column = np.argsort(by_sink, kind="stable")
@@ -63,6 +67,7 @@ class Graph:
             directed=bool(data.get("directed", False)),
             schema=schema,
             relation=0 if schema is None else data.relation.cpu().numpy(),
+            parts=data.get("graph_starts"),
         )
 
     @property
@@ -71,6 +76,54 @@ class Graph:
         return (
             np.arange(self.num_nodes) if self.schema is None else self.schema.nodes_of(self.schema.labelled)
         )
+
+    @property
+    def one_way(self) -> bool:
+        """Whether messages only follow the direction of an edge."""
+        return self.directed and self.flow == "forward"
+
+    @property
+    def orders(self) -> int:
+        """How many orders of two nodes name one edge."""
+        return 1 if self.directed else 2
+
+    @property
+    def draws_a_pair(self) -> int:
+        """About how many random pairs it takes to find a possible one: most pairs of types have no relation."""
+        return 1 if self.schema is None else 4
+
+    def part_of(self, nodes: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.parts, nodes, side="right") - 1
+
+    def part_size(self, nodes: np.ndarray) -> np.ndarray:
+        part = self.part_of(nodes)
+        return self.parts[part + 1] - self.parts[part]
+
+    def partners(self, nodes: np.ndarray) -> Ragged:
+        """For each of these nodes, all nodes of its part."""
+        return Ragged(self.parts[:0], self.parts).positions(self.part_of(nodes))
+
+    def any_partner(self, nodes: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """For each of these nodes, one of its part, picked by a U(0, 1) draw."""
+        return self.parts[self.part_of(nodes)] + (draws * self.part_size(nodes)).astype(np.int64)
+
+    def has_few_pairs(self, nodes: np.ndarray, most: int) -> np.ndarray:
+        """Whether `pairs_beside` would list at most so many for each node. Between types they are never listed."""
+        return (self.part_size(nodes) ** 2 <= most) & (self.schema is None)
+
+    def pairs_beside(self, nodes: np.ndarray) -> Ragged:
+        """For each of these nodes, the sorted keys of all pairs in its part."""
+        size, first = self.part_size(nodes), self.parts[self.part_of(nodes)]
+        pairs = Ragged.counting(size**2)
+        u, v = np.divmod(pairs.values, size[pairs.owner]) + first[pairs.owner]
+        return Ragged(self.key(u, v), pairs.ptr).where((u <= v) | self.directed)
+
+    def drawn_ends(
+        self, near: np.ndarray, far: np.ndarray, draws: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs as (u, v): in a directed graph mostly arcs into `near`, as messages flow, by U(0, 1) `draws`."""
+        outward = (draws < 0.25) | (not self.directed)
+        return np.where(outward, near, far), np.where(outward, far, near)
 
     @cached_property
     def reversed(self) -> "Graph":
@@ -122,8 +175,9 @@ class Graph:
         return (relation * self.num_nodes + u) * self.num_nodes + v
 
     def possible_key(self, u: np.ndarray, v: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        """`key`, negative where the schema has no such edge. U(0, 1) `draws` choose between relations."""
-        return self.key(u, v, 0 if self.schema is None else self.schema.relation_between(u, v, draws))
+        """`key`, negative where no such edge can be. U(0, 1) `draws` choose between relations."""
+        keys = self.key(u, v, 0 if self.schema is None else self.schema.relation_between(u, v, draws))
+        return np.where(self.part_of(u) == self.part_of(v), keys, -1) if len(self.parts) > 2 else keys
 
     def ends(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rest, v = np.divmod(keys, self.num_nodes)

@@ -11,21 +11,34 @@ from gxbench.graph.graph import Graph, Variants
 
 @dataclass(frozen=True, eq=False)
 class Scopes:
-    """For each variant, the subgraph induced by the nodes within L hops of its target."""
+    """For each variant, the subgraph induced by the nodes within L hops of its target's anchors."""
 
     variants: Variants
     free: Ragged  # edges that count as present, with weights still to be given
-    nodes: Ragged  # global ids in breadth-first order, so the target is first
+    nodes: Ragged  # global ids in breadth-first order, so the anchors are first
     hop: np.ndarray  # per node
     edges: Ragged  # sorted keys
     ends: np.ndarray  # [2, edges]: the positions of u and v in `nodes.values`
     slot: np.ndarray  # per edge: its position in `free`, or -1
     outer_degree: np.ndarray  # per node: its arcs from outside the scope
+    centres: int = (
+        1  # how many of the first nodes are the target itself: a node, a link's ends, or none of a graph
+    )
 
     @classmethod
-    def of(cls, graph: Graph, variants: Variants, hops: int, free: Ragged | None = None) -> "Scopes":
+    def of(
+        cls,
+        graph: Graph,
+        variants: Variants,
+        hops: int,
+        free: Ragged | None = None,
+        anchors: Ragged | None = None,
+        centres: int = 1,
+    ) -> "Scopes":
+        """Without `anchors`, the targets are nodes."""
+        anchors = Ragged.singletons(variants.targets) if anchors is None else anchors
         free = Ragged.empty(len(variants)) if free is None else free
-        cut = crop(graph, variants.flips, free, Ragged.singletons(variants.targets), hops, induced=True)
+        cut = crop(graph, variants.flips, free, anchors, hops, induced=True)
         u, v = cut.nodes.values[cut.edge_index]
         arcs = np.arange(len(u)) if graph.directed else np.flatnonzero(u <= v)
         owner = cut.nodes.owner[cut.incoming.values]
@@ -33,7 +46,9 @@ class Scopes:
         edges = Ragged(cut.key[arcs], offsets(np.bincount(owner[arcs], minlength=len(variants))))
         ends = np.ascontiguousarray(cut.edge_index[:, arcs])
         outer_degree = cut.fixed_degree - cut.incoming.count(cut.slot < 0)
-        return cls(variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2, outer_degree)
+        return cls(
+            variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2, outer_degree, centres
+        )
 
     def __len__(self) -> int:
         return len(self.variants)
@@ -41,6 +56,16 @@ class Scopes:
     @property
     def edge_targets(self) -> np.ndarray:
         return self.variants.targets[self.edges.owner]
+
+    @property
+    def central(self) -> np.ndarray:
+        """Per node: is it one of the target's `centres`?"""
+        return self.nodes.column < self.centres
+
+    def degree(self, graph: Graph) -> np.ndarray:
+        """Per node, in the edited graph. In a directed one, incoming arcs count."""
+        sinks = self.ends[1] if graph.directed else self.ends.ravel()
+        return self.outer_degree + np.bincount(sinks, minlength=len(self.hop))
 
     def directions(self, graph: Graph) -> np.ndarray:
         """Per edge, the number of directions that its score is averaged over."""

@@ -44,14 +44,17 @@ class FaithfulnessMeter:
         )
 
     def remember(self, scopes: Scopes, labels: Tensor, measured: Faithfulness) -> None:
-        self._known |= zip(_names(scopes, labels), np.stack(measured[1:], 1), strict=True)
+        self._known |= zip(
+            _names(scopes, labels), np.stack([measured.chance, measured.ceiling], 1), strict=True
+        )
 
     def _placed(
         self, game: SetWeights, explanations: Explanations, chance: np.ndarray, ceiling: np.ndarray
     ) -> Faithfulness:
         """Scores that rank nothing are worth as much as chance."""
         area = game.area(explanations.ranks(self._seed))
-        return Faithfulness(np.where(explanations.status == "ok", area, chance), chance, ceiling)
+        area = np.where(explanations.status == "ok", area, chance)
+        return Faithfulness(area, chance, ceiling, self._predictor.task.least_range)
 
     def _on(self, find: Callable, scopes: Scopes, labels: Tensor, rows: np.ndarray) -> np.ndarray:
         if not len(rows):
@@ -62,4 +65,5 @@ class FaithfulnessMeter:
 
 def _names(scopes: Scopes, labels: Tensor) -> list[tuple]:
     targets, flips = scopes.variants.targets.tolist(), scopes.variants.flips
+    labels = labels * (not labels.is_floating_point())  # a regression's support does not depend on its value
     return [(targets[row], label, flips[row].tobytes()) for row, label in enumerate(labels.tolist())]

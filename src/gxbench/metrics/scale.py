@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEAST_RANGE = 0.05  # in log-odds
+from gxbench.tasks.task import LEAST_RANGE
+
 EDGES_DO_NOT_MATTER = "edges do not matter"
 
 
@@ -14,11 +15,16 @@ class Faithfulness(NamedTuple):
     area: np.ndarray
     chance: np.ndarray
     ceiling: np.ndarray
+    least_range: float = LEAST_RANGE
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"area": self.area, "chance": self.chance, "ceiling": self.ceiling}
 
     @property
     def matters(self) -> np.ndarray:
         """Whether any ranking is noticeably better than chance."""
-        return self.ceiling - self.chance > LEAST_RANGE
+        return self.ceiling - self.chance > self.least_range
 
     @property
     def unclipped(self) -> np.ndarray:

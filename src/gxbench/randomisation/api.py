@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 import torch
 from torch import nn
-from torch_geometric.data import Data, HeteroData
 
-from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_explainer
 from gxbench.auditing.targets import Targets
 from gxbench.engine.calling.call import UserCall
@@ -22,7 +21,7 @@ from gxbench.tasks.task import Task
 @torch.inference_mode(False)
 def sanity(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     explainer: AnyExplainer = "ig",
     test: str | RandomisationTest = "emprt",
     targets: Targets = None,
@@ -48,14 +47,17 @@ def sanity(
         columns. Leave lines whose status is not "ok" out of means: they hold the failing score.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
-    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device, call=call)
+    method, inputs = (
+        as_explainer(explainer),
+        open_inputs(model, data, task, device=device, call=call, targets=targets),
+    )
     return Randomised(inputs, method, targets, predicted_class, seed, executor).scores(test)
 
 
 @torch.inference_mode(False)
 def sanity_curves(
     model: nn.Module,
-    data: Data | HeteroData,
+    data: Graphs,
     explainer: AnyExplainer = "ig",
     test: str | RandomisationTest = "emprt",
     targets: Targets = None,
@@ -75,5 +77,8 @@ def sanity_curves(
     for MPRT and sMPRT, and the complexity for eMPRT.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
-    method, inputs = as_explainer(explainer), open_inputs(model, data, task, device=device, call=call)
+    method, inputs = (
+        as_explainer(explainer),
+        open_inputs(model, data, task, device=device, call=call, targets=targets),
+    )
     return Randomised(inputs, method, targets, predicted_class, seed, executor).curves(test)

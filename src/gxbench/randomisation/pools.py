@@ -1,4 +1,4 @@
-"""Fixed groups of nodes, whose scores together are enough to fill a histogram."""
+"""Fixed groups of targets, whose scores together are enough to fill a histogram."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ from gxbench.support.seeds import derive, uniform
 
 
 def pool_of_nodes(predictor: Predictor, size: int, seed: int) -> np.ndarray:
-    """Each node's pool: a seeded partition of the classified nodes that have edges.
+    """Each target's pool: a seeded partition of all those that have edges.
 
-    It does not depend on the targets, so neither does a target's score. The last pool takes the remainder,
-    and any other node has a pool to itself.
+    Links aside, it does not depend on which are chosen, so neither does a target's score.
+    The last pool takes the remainder, and any other has a pool to itself.
     """
-    nodes = predictor.nodes[predictor.graph.degree[predictor.nodes] > 0]
-    pool = len(nodes) + np.arange(predictor.graph.num_nodes)
+    nodes = np.union1d(predictor.population, predictor.targets)
+    nodes = nodes[predictor.degree[nodes] > 0]
+    pool = len(nodes) + np.arange(len(predictor.degree))
     shuffled = nodes[np.argsort(uniform(derive(seed, "pools"), nodes))]
     pool[shuffled] = np.minimum(np.arange(len(nodes)) // size, max(len(nodes) // size - 1, 0))
     return pool

@@ -44,10 +44,11 @@ class Randomised:
         executor: Executor,
     ) -> None:
         seed, self._ids = checked("seed", Whole, seed), inputs.ids
+        explainer.require(inputs.predictor)
         self._rows = inputs.ids.select(targets, inputs.predictor, seed, predicted_class)
         predictor = inputs.predictor.held_to(Variants.clean(self._rows))
         self._cascade = Cascade(predictor, [explainer], seed, executor)
-        self._failures = FailureLog(explainer.name, inputs.predictor.graph, inputs.ids, self._rows)
+        self._failures = FailureLog(explainer.name, inputs.predictor, inputs.ids, self._rows)
 
     def scores(self, test: RandomisationTest) -> pd.DataFrame:
         return self._table(score_table, test, "score")

@@ -25,7 +25,7 @@ def ignores_the_weights(rows: pd.DataFrame) -> bool:
 def beat_the_ceiling(rows: pd.DataFrame) -> int:
     """How many targets did, on the clean graph or the attacked one."""
     clean, attacked = (
-        Faithfulness(*(rows[f"{name}_{when}"].to_numpy() for name in Faithfulness._fields))
+        Faithfulness(*(rows[f"{name}_{when}"].to_numpy() for name in Faithfulness._fields[:3]))
         for when in ("clean", "attacked")
     )
     return int(((clean.beats_ceiling & clean.matters) | (attacked.beats_ceiling & attacked.matters)).sum())

@@ -10,6 +10,8 @@ from gxbench.core.ragged import Ragged
 from gxbench.graph.graph import Graph
 from gxbench.graph.scope import Scopes
 from gxbench.metrics.clean_results import CleanResults
+from gxbench.tasks.level import Level
+from gxbench.tasks.node_level import NODES
 from gxbench.tasks.task import Task
 from gxbench.threats.threat import Threat
 
@@ -29,8 +31,9 @@ class Referee:
         budget: np.ndarray,
         truth: Ragged | None = None,
         rule: FlipRule | None = None,
+        level: Level = NODES,
     ) -> None:
-        self.threat, self.budget = threat, budget
+        self.threat, self.budget, self._level = threat, budget, level
         self._graph, self._task, self._clean, self._rule = graph, task, clean, rule
         self._reasons = clean.top
         if truth is not None and threat.keeps_reasons:
@@ -45,9 +48,16 @@ class Referee:
         """False for a flip that no admissible proposal can hold."""
         u, v = self._graph.ends(keys)
         permitted = (u != v) & (keys >= 0) & (self.budget[owner] > 0)
+        permitted &= ~self._level.is_target(self._clean.targets[owner], u, v)
+        nodes, graph = self._clean.explanations.scopes.nodes, self._graph
+        if self._level.apart:
+            own = self._clean.targets[owner]
+            permitted &= (graph.part_of(u) == own) & (graph.part_of(v) == own)
         if self.threat.keeps_reasons:
-            targets = self._clean.targets[owner]
-            permitted &= (u != targets) & (v != targets) & (self._reasons.find(owner, keys) < 0)
+            permitted &= self._reasons.find(owner, keys) < 0
+            for place in range(self._level.centres):
+                centre = nodes.values[nodes.ptr[owner] + place]
+                permitted &= (u != centre) & (v != centre)
         if self._rule is not None and permitted.any():
             asked = np.flatnonzero(permitted)
             permitted[asked] = self._rule(u[asked], v[asked], ~self._graph.has(keys[asked]))
@@ -58,8 +68,7 @@ class Referee:
         if not self.threat.checked:
             return np.ones(len(owner), bool)
         clean, task, flips = self._clean, self._task, scopes.variants.flips
-        labels = clean.labels[owner]
-        shift = (task.probability(output, labels) - task.probability(clean.output[owner], labels)).abs()
+        shift = task.shift(clean.output[owner], output, clean.labels[owner])
         admitted = (task.kept(clean.output[owner], output) & (shift <= self.threat.max_shift)).numpy()
         admitted &= (flips.sizes <= self.budget[owner]) & (scopes.edges.sizes >= clean.k[owner])
         admitted &= flips.count(~self.permits(owner[flips.owner], flips.values)) == 0

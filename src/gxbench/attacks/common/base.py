@@ -38,6 +38,12 @@ class Problem:
         return self.clean.targets
 
     @property
+    def homes(self) -> np.ndarray:
+        """A node of each target. Flips stay in its part of the graph."""
+        nodes = self.clean.explanations.scopes.nodes
+        return nodes.values[nodes.ptr[:-1]]
+
+    @property
     def budget(self) -> np.ndarray:
         return self.referee.budget
 

@@ -17,7 +17,7 @@ def draw_candidates(problem: Problem, size: int, seed: int) -> Ragged:
     """
     scopes, share = problem.clean.explanations.scopes, -(-size // 4)
     nodes = scopes.nodes
-    centre = nodes.where(scopes.hop > 0 if problem.referee.threat.keeps_reasons else scopes.hop == 0)
+    centre = nodes.where(~scopes.central if problem.referee.threat.keeps_reasons else scopes.hop == 0)
     near = nodes.where(scopes.hop <= 2)
     inner_edges = scopes.edges.where(scopes.hop[scopes.ends].min(0) <= 1)
     parts = [
@@ -33,11 +33,11 @@ def draw_candidates(problem: Problem, size: int, seed: int) -> Ragged:
 def wide_candidates(problem: Problem, size: int, seed: int) -> Ragged:
     """Every permitted pair that touches the target, and about `size` that join a scope node to any node."""
     graph = problem.predictor.graph
-    others = Ragged.counting(np.full(len(problem), graph.num_nodes))
-    u, v = others.values, problem.targets[others.owner]
+    scopes = problem.clean.explanations.scopes
+    anchors = scopes.nodes.where(scopes.hop == 0)
+    partners = graph.partners(anchors.values)
+    u, v, ptr = partners.values, anchors.values[partners.owner], partners.ptr[anchors.ptr]
     draws = uniform(problem.seed, u, v)
-    inward = permitted(problem, Ragged(graph.possible_key(u, v, draws), others.ptr))
-    outward = permitted(problem, Ragged(graph.possible_key(v, u, draws), others.ptr))
-    return inward.union(outward).union(
-        draw_pairs(problem, problem.clean.explanations.scopes.nodes, None, size, seed)
-    )
+    inward = permitted(problem, Ragged(graph.possible_key(u, v, draws), ptr))
+    outward = permitted(problem, Ragged(graph.possible_key(v, u, draws), ptr))
+    return inward.union(outward).union(draw_pairs(problem, scopes.nodes, None, size, seed))

@@ -4,7 +4,7 @@ import numpy as np
 
 from gxbench.attacks.common.base import Problem
 from gxbench.core.ragged import Ragged
-from gxbench.support.seeds import below, derive, uniform
+from gxbench.support.seeds import derive, uniform
 
 # Where the new flip comes from, and how often. Tuned on seed 7.
 _SHARES = {"scope edge": 3, "scope pair": 4, "far pair": 3, "other set": 2, "similar end": 2}
@@ -37,11 +37,11 @@ def mutated(
     shares = np.cumsum(list(_SHARES.values()))
     kind = np.array(list(_SHARES))[np.searchsorted(shares, draw("kind") * shares[-1])]
 
-    inner = pick(nodes, "inner", np.where(draw("at the target") < 0.5, 1, near))
+    inner = pick(nodes, "inner", np.where(draw("at the target") < 0.5, nodes.count(scopes.hop == 0), near))
     outer = np.where(
         kind == "scope pair",
         pick(nodes, "outer", np.where(draw("near") < 0.4, near, nodes.sizes)),
-        (draw("far") * graph.num_nodes).astype(np.int64),
+        graph.any_partner(inner, draw("far")),
     )
     moved = np.flatnonzero((kind == "similar end") & (old >= 0))
     inner[moved], outer[moved] = _by_nearness(nodes.take(moved), *graph.ends(old[moved]))
@@ -68,9 +68,11 @@ def _by_nearness(nodes: Ragged, u: np.ndarray, v: np.ndarray) -> tuple[np.ndarra
 
 
 def _similar(problem: Problem, nodes: np.ndarray, seed: int, *who: np.ndarray) -> np.ndarray:
-    """Of some random other nodes, the closest to each in the model's output and in degree."""
-    graph, output = problem.predictor.graph, problem.predictor.clean_output
-    drawn = below(graph.num_nodes, seed, *(each[:, None] for each in who), np.arange(_LOOKALIKES))
+    """Of some random other nodes, the closest to each in its profile and in degree."""
+    graph, output = problem.predictor.graph, problem.predictor.node_profiles
+    drawn = graph.any_partner(
+        nodes[:, None], uniform(seed, *(each[:, None] for each in who), np.arange(_LOOKALIKES))
+    )
     gaps = (output[drawn] - output[nodes, None]).double().square().sum(2).numpy()
     # Scaled so that a typical node's output is as far off as ten times the degree.
     gaps *= np.log(10) ** 2 / (gaps.mean(1, keepdims=True) + 1e-30)

@@ -29,9 +29,7 @@ class Objective:
     ) -> None:
         self.problem, self.beta = problem, beta
         predictor, clean = problem.predictor, problem.clean
-        self.wanted = predictor.task.distribution(clean.output, clean.labels)
-        if prediction_term == "label":
-            self.wanted = torch.eye(self.wanted.shape[1], dtype=self.wanted.dtype)[clean.labels]
+        self.wanted = predictor.task.wanted(clean.output, clean.labels, hard=prediction_term == "label")
         self.no_weights = clean.output.new_empty(0)
         if beta:
             _, importance = problem.relaxable().relax(predictor, clean.explanations.scopes, clean.labels)(
@@ -66,7 +64,7 @@ class Objective:
         wanted = self.wanted[owner]
 
         def agreement(output: Tensor) -> tuple[Tensor, Tensor]:
-            return (wanted * predictor.task.log_probabilities(output)).sum(1), output
+            return predictor.task.agreement(wanted, output), output
 
         if not self.beta:
             program = predictor.compile(scopes.variants, scopes.free)

@@ -29,11 +29,11 @@ def draw_pairs(
 ) -> Ragged:
     """Up to `counts` distinct permitted pairs per target, each with one end in `left` and one in `right`.
 
-    Those are pools of nodes per target; None is the whole graph. Each of up to `rounds` draws four times
+    Those are pools of nodes per target; None is the target's whole graph. Each of up to `rounds` draws four times
     as many as the one before, for the targets that are still short.
     """
     graph, counts = problem.predictor.graph, np.broadcast_to(counts, len(problem))
-    tries = counts * (1 if graph.schema is None else 4)  # most pairs of types have no relation
+    tries = counts * graph.draws_a_pair
     for pool in (left, right):
         if pool is not None:
             tries[pool.sizes == 0] = 0
@@ -42,9 +42,9 @@ def draw_pairs(
         u, v = (
             _draw_nodes(problem, pool, draws, derive(seed, side)) for side, pool in enumerate((left, right))
         )
-        if graph.directed:
-            turned = uniform(derive(seed, "turn"), problem.targets[draws.owner], draws.values) < 0.25
-            u, v = np.where(turned, u, v), np.where(turned, v, u)  # mostly arcs into `left`, as messages flow
+        u, v = graph.drawn_ends(
+            u, v, uniform(derive(seed, "turn"), problem.targets[draws.owner], draws.values)
+        )
         keys = graph.possible_key(u, v, uniform(derive(seed, "relation"), u, v))
         usable = problem.referee.permits(draws.owner, keys) & ~(new_only & graph.has(keys))
         first = np.zeros(len(keys), bool)
@@ -60,5 +60,5 @@ def draw_pairs(
 def _draw_nodes(problem: Problem, pool: Ragged | None, draws: Ragged, seed: int) -> np.ndarray:
     keys = problem.targets[draws.owner], draws.values
     if pool is None:
-        return below(problem.predictor.graph.num_nodes, seed, *keys)
+        return problem.predictor.graph.any_partner(problem.homes[draws.owner], uniform(seed, *keys))
     return pool.values[pool.ptr[draws.owner] + below(pool.sizes[draws.owner], seed, *keys)]

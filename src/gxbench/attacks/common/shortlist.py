@@ -7,26 +7,23 @@ from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.pairs import choose, draw_pairs, permitted
 from gxbench.core.ragged import Ragged
 from gxbench.explainers.common.base import RelaxableExplainer
-from gxbench.graph.scope import Scopes
 from gxbench.support.seeds import derive, uniform
 
 
 def candidate_pool(problem: Problem, flips: Ragged, size: int, seed: int) -> Ragged:
     """About `size` permitted pairs per target that are not among its `flips`; all of them in a small graph."""
     predictor, graph = problem.predictor, problem.predictor.graph
-    if graph.schema is None and graph.num_nodes**2 <= 4 * size:
-        keys = np.unique(graph.key(*np.indices((graph.num_nodes,) * 2).reshape(2, -1)))
-        pool = permitted(
-            problem, Ragged(keys, np.array([0, len(keys)])).take(np.zeros(len(problem), np.int64))
-        )
-    else:
+    small = graph.has_few_pairs(problem.homes, 4 * size)
+    listed = graph.pairs_beside(problem.homes[small])
+    pool = permitted(problem, Ragged.sets(listed.values, np.flatnonzero(small)[listed.owner], len(problem)))
+    if not small.all():
         # One hop beyond the scope, since those edges set the degrees and embeddings of its outer nodes.
-        around = Scopes.of(graph, problem.variants(np.arange(len(problem)), flips), predictor.depth + 1)
-        nodes, share = around.nodes, -(-size // 4)
+        around = predictor.scopes(problem.variants(np.arange(len(problem)), flips), beyond=1)
+        nodes, share = around.nodes, -(-size // 4) * ~small
         inside, near = nodes.where(around.hop <= predictor.depth), nodes.where(around.hop <= 1)
         centre = inside if problem.referee.threat.keeps_reasons else nodes.where(around.hop == 0)
         edges = around.edges.where(around.hop[around.ends].min(0) <= predictor.depth)
-        pool = choose(problem, permitted(problem, edges), share, derive(seed, "edges"))
+        pool = pool.union(choose(problem, permitted(problem, edges), share, derive(seed, "edges")))
         for index, (left, right) in enumerate(
             [(centre, None), (near, None), (inside, None), (inside, inside)]
         ):

@@ -14,8 +14,7 @@ from gxbench.support.jit import kernel
 
 def soft_membership(weights: Tensor, scopes: Scopes, predictor: Predictor) -> Tensor:
     """W[i, j] r[i] r[j] per scope edge, in float64, with the soft reach r = min(1, sum over l <= L of W^l[v, .])."""
-    one_way = predictor.graph.directed and predictor.graph.flow == "forward"
-    return _Membership.apply(weights.double(), scopes, predictor.depth, one_way)
+    return _Membership.apply(weights.double(), scopes, predictor.depth, predictor.graph.one_way)
 
 
 class _Membership(torch.autograd.Function):
@@ -23,7 +22,7 @@ class _Membership(torch.autograd.Function):
     def forward(context: Any, weights: Tensor, scopes: Scopes, depth: int, directed: bool) -> Tensor:
         context.arguments = (
             np.append(weights.detach().numpy(), 1), scopes.slot, scopes.ends, scopes.nodes.ptr, scopes.edges.ptr,
-            directed, np.empty((depth + 1, len(scopes.hop))), np.empty(len(scopes.hop)),
+            directed, scopes.hop, np.empty((depth + 1, len(scopes.hop))), np.empty(len(scopes.hop)),
         )  # fmt: skip
         return torch.from_numpy(_forward(*context.arguments))
 
@@ -41,7 +40,7 @@ class _Membership(torch.autograd.Function):
 @kernel
 def _forward(
     weights: np.ndarray, slot: np.ndarray, ends: np.ndarray, node_ptr: np.ndarray, edge_ptr: np.ndarray,
-    directed: bool, walks: np.ndarray, reach: np.ndarray,
+    directed: bool, hop: np.ndarray, walks: np.ndarray, reach: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """`walks[l]` becomes the weight of the l-step walks to the target, and `reach` their sum."""
     membership = np.empty(len(slot))
@@ -51,7 +50,7 @@ def _forward(
             range(edge_ptr[scope], edge_ptr[scope + 1]),
         )
         for node in nodes:
-            walks[0, node] = reach[node] = node == node_ptr[scope]
+            walks[0, node] = reach[node] = hop[node] == 0
         for step in range(1, len(walks)):
             before, after = walks[step - 1], walks[step]
             for node in nodes:
@@ -73,7 +72,7 @@ def _forward(
 @kernel
 def _backward(
     weights: np.ndarray, slot: np.ndarray, ends: np.ndarray, node_ptr: np.ndarray, edge_ptr: np.ndarray,
-    directed: bool, walks: np.ndarray, reach: np.ndarray, gradient: np.ndarray,
+    directed: bool, hop: np.ndarray, walks: np.ndarray, reach: np.ndarray, gradient: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     d_weights, d_edges = np.zeros(len(weights)), np.empty(len(slot))
     d_reach, d_after, d_before = np.zeros(len(reach)), np.empty(len(reach)), np.empty(len(reach))

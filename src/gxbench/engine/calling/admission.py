@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Data
 from torch_geometric.nn import MessagePassing
 
 from gxbench.engine.calling.private_model import lazy_parameters
@@ -16,14 +15,13 @@ from gxbench.support.errors import InputError
 
 # What a model raises when a graph does not suit it.
 MISFITS = (RuntimeError, LookupError, TypeError, ValueError, AttributeError, AssertionError)
-ONLY_NODES = "only node classifiers can be audited"
+AS_LINKS = "pass task=Task(level='link')"
+AS_GRAPHS = "pass a list of graphs, or task=Task(level='graph')"
 
 
-def check_classifier(model: nn.Module, data: Data) -> None:
+def check_model(model: nn.Module) -> None:
     if not isinstance(model, nn.Module):
         raise InputError(f"the model must be a torch.nn.Module, not a {type(model).__name__}")
-    if torch.is_tensor(data.y) and data.y.is_floating_point() and bool((data.y.nan_to_num() % 1 != 0).any()):
-        raise InputError(f"y is continuous, so this is a regression model; {ONLY_NODES}")
     # A scripted part without message passing hides nothing that has to be hooked.
     if any(
         isinstance(module, torch.jit.ScriptModule) and (module is model or hasattr(module, "aggr_module"))
@@ -88,18 +86,22 @@ def reason(error: Exception) -> str:
     return f"in {layers[-1]}, {text}" if layers else text
 
 
-def no_scores(output: Any, first: Tensor | None, nodes: int) -> InputError:
-    """For an `output` that holds no tensor with a row of scores per node. `first` is its first tensor."""
+def no_scores(output: Any, first: Tensor | None, count: int, level: str) -> InputError:
+    """For an `output` with no tensor that has a row of scores for each of `count` targets. `first` is its first."""
     if first is None:
         return InputError(
             f"the model returns a {type(output).__name__}; pick its class scores with call=lambda model, data: ..."
         )
-    if first.dim() and len(first) == nodes and not first.is_floating_point():
+    if first.dim() and len(first) == count and not first.is_floating_point():
         return InputError(f"the model returns {first.dtype} labels; it must return the class scores")
-    level = "graph" if first.dim() == 0 or len(first) == 1 else "link"
-    return InputError(
-        f"the model returns shape {list(first.shape)} for {nodes} nodes, like a {level}-level model; {ONLY_NODES}"
-    )
+    advice = {
+        "node": f"like a graph-level model; {AS_GRAPHS}"
+        if first.dim() == 0 or len(first) == 1
+        else f"like a link-level model; {AS_LINKS}",
+        "link": "but must return a row for each column of edge_label_index",
+        "graph": "but must pool its nodes into one row; for a node-level model, pass one graph and not a list",
+    }
+    return InputError(f"the model returns shape {list(first.shape)} for {count} {level}(s), {advice[level]}")
 
 
 def finite(output: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ Store: TypeAlias = str | EdgeType | None
 Constants: TypeAlias = dict[tuple[Store, str], Any]
 
 _REBUILT = ("x", "edge_index", "num_nodes")
-_OURS = ("node_ids", "truth_edges", "truth_nodes")
+_OURS = ("node_ids", "truth_edges", "truth_nodes", "readout", "graph_starts", "by_graph", "target_y")
 _FILL_SAMPLE = 1 << 16
 
 
@@ -25,6 +25,7 @@ class Attribute(NamedTuple):
     per_arc: bool
     values: Tensor  # an arc's has the fill for added arcs as a last row, which column -1 picks
     first: int = 0  # in a flattened graph: the node or column of the first row
+    per_graph: bool = False  # `values` has each graph's whole tensor
 
     @property
     def key(self) -> str:
@@ -52,6 +53,8 @@ def attributes_of(data: Data, schema: Schema | None) -> tuple[dict[str, Attribut
                 attributes[attribute.key] = attribute
             else:
                 constants[store, name] = value
+    for name, values in data.get("by_graph", {}).items():
+        attributes[name] = Attribute(name, None, False, values, per_graph=True)
     return attributes, constants
 
 

@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 
 from gxbench.engine.calling.admission import MISFITS, first_run, no_scores, refusing_misfits
 from gxbench.engine.calling.attributes import Attribute, attributes_of, with_fills
-from gxbench.engine.calling.call import Call, UserCall, call_by_names
+from gxbench.engine.calling.call import LINKS, Call, UserCall, call_by_names, coders, part_of
 from gxbench.engine.calling.called_model import CalledModel, Convention
 from gxbench.engine.calling.flat_model import FlatModel
 from gxbench.engine.calling.private_model import as_scores, unfrozen
@@ -22,6 +22,9 @@ from gxbench.engine.general import GeneralModel
 from gxbench.graph.graph import Graph
 from gxbench.graph.schema import as_columns
 from gxbench.support.errors import InputError
+from gxbench.tasks.level import Level
+from gxbench.tasks.node_level import NODES
+from gxbench.tasks.task import Task
 
 _NAMES_OF_SCORES = ("logits", "logit", "log_probs", "probs", "scores", "pred", "out", "output")
 
@@ -34,37 +37,69 @@ class Bound(NamedTuple):
     output: Tensor  # on the excerpt
 
 
+def level_of(data: Data) -> Level:
+    return data.readout if isinstance(data.get("readout"), Level) else NODES
+
+
+def labels_of(data: Data) -> Any:
+    """The true labels of the targets, if the data holds them."""
+    if "y" in data.get("by_graph", {}):
+        return data.by_graph["y"].flatten(1)
+    return data.get("target_y", data.y)
+
+
 def bind(
-    model: nn.Module, data: Data, graph: Graph, function: UserCall | None, fills: Mapping[str, float | Tensor]
+    model: nn.Module,
+    data: Data,
+    graph: Graph,
+    function: UserCall | None,
+    fills: Mapping[str, float | Tensor],
+    task: Task,
 ) -> Bound:
     if function is not None and not callable(function):
         raise InputError(f"call must be a function of the model and the graph, got {function!r}")
     attributes, constants = attributes_of(data, graph.schema)
-    call = Call(function=function)
+    call, level, y = Call(function=function), level_of(data), labels_of(data)
+    encoder, decoder = coders(model, task.encoder, task.decoder) if level.argument == LINKS else ("", "")
+    if function is not None and (task.encoder or task.decoder):
+        raise InputError("give call or name an encoder and a decoder, not both")
     if function is None:
         held = {
             "edge_index",
             "num_nodes",
             *(name for _, name in constants),
             *(a.name for a in attributes.values()),
+            *([level.argument] if level.argument and not decoder else []),
         }
         sparse = any(name == "sparse_form" and form.alone for (_, name), form in constants.items())
-        call = call_by_names(model, held, _edge_data(attributes), sparse=sparse, by_type=bool(graph.schema))
+        call = call_by_names(
+            part_of(model, encoder), held, _edge_data(attributes), sparse=sparse, by_type=bool(graph.schema)
+        )
+        call = replace(call, encoder=encoder, decoder=decoder)
+        if level.argument == LINKS and not (decoder or call.reads(LINKS) or call.reads(f"{LINKS}_dict")):
+            raise InputError(
+                f"the model takes no {LINKS}; name its parts, as in Task(level='link', encoder='encode', "
+                "decoder='decode'), or pass decoder='dot' if it returns embeddings"
+            )
         if not call.takes_the_graph and call.reads("batch") and "batch" not in held and not graph.schema:
             attributes["batch"] = Attribute(
                 "batch", None, False, torch.zeros(graph.num_nodes, dtype=torch.long)
             )
     places = {key: (each.store, each.name) for key, each in attributes.items()}
-    convention = Convention(call, places, constants)
+    if level.argument:
+        places[level.argument] = getattr(level, "edge_type", None), level.argument
+    convention = Convention(call, places, constants, level.argument)
     called = FlatModel(model, convention, graph.schema) if graph.schema else CalledModel(model, convention)
-    whole = GeneralModel(called, Features(as_columns(data.x.detach().cpu())), graph, attributes, None)
+    whole = GeneralModel(
+        called, Features(as_columns(data.x.detach().cpu())), graph, attributes, None, level=level
+    )
 
     excerpt, found = excerpt_of(whole), None
     if excerpt is not whole:
-        with suppress(InputError):
-            found = _Trying(excerpt).settled(call, data.y)
+        with suppress(*[] if level.apart else [InputError]):
+            found = _Trying(excerpt).settled(call, y)
     if found is None:
-        excerpt, found = whole, _Trying(whole).settled(call, data.y)
+        excerpt, found = whole, _Trying(whole).settled(call, y)
     call, output = found
 
     read = {key: each for key, each in attributes.items() if call.reads(each.name)}
@@ -72,18 +107,19 @@ def bind(
         call,
         places,
         {at: value for at, value in constants.items() if call.reads(at[1]) or at[1] in ("x", "sparse_form")},
+        level.argument,
     )
     # Where it can, the user's model stands for itself, so that outside explainers get what they know.
     direct = (
         call.positional == ("x", "edge_index")
         and all(argument == name and name in read for argument, name in call.named.items())
-        and not (graph.schema or call.path or call.in_place or data.x.dim() == 1)
+        and not (graph.schema or level.argument or call.path or call.in_place or data.x.dim() == 1)
     )
     final = model if direct else called
 
     def settled(general: GeneralModel) -> GeneralModel:
         rows = with_fills({key: general.attributes[key] for key in read}, fills)
-        return GeneralModel(final, general.features, general.graph, rows, None)
+        return GeneralModel(final, general.features, general.graph, rows, None, level=level)
 
     settled_whole = settled(whole)
     return Bound(settled_whole, settled_whole if excerpt is whole else settled(excerpt), output)
@@ -109,9 +145,7 @@ class _Trying:
         call = replace(call, path=self._path_to_scores(call, output, y))
         scores = dict(_leaves(output))[call.path]
         self._refuse_dropped_edge_data(call, scores)
-        if self.schema:
-            scores = self.model.joined(scores)
-        return call, as_scores(scores)
+        return call, as_scores(self.model.by_target(scores, self.rows))
 
     def _output(self, call: Call, **changed: Tensor) -> Any:
         self.model.convention = replace(self.model.convention, call=call)
@@ -141,22 +175,29 @@ class _Trying:
                 ), output
 
     def _path_to_scores(self, call: Call, output: Any, y: Any) -> tuple:
-        """Of several tensors with a row per node: the one that is named like scores, fits y, or comes last."""
-        leaves, nodes = dict(_leaves(output)), len(self.general.graph.classified)
+        """Of several tensors with a row per target: the one that is named like scores, fits y, or comes last."""
+        graph, level, leaves = self.general.graph, self.general.level, dict(_leaves(output))
+        nodes = level.count(graph) if level.argument else len(graph.classified)
+        if level.apart:
+            # For one graph, a model may have squeezed the row away.
+            leaves = {
+                path: each.reshape(1, -1) if each.dim() < 2 and each.numel() != graph.num_nodes else each
+                for path, each in leaves.items()
+            }
         paths = [
             path
             for path, each in leaves.items()
             if each.dim() in (1, 2) and len(each) == nodes and each.is_floating_point()
             if not each.shape[-1] == nodes > 100 or each.dim() == 1
         ]
-        if self.schema:
+        if self.schema and not level.argument:
             others = set(self.schema.node_types) - {self.schema.node_types[self.schema.labelled]}
             paths = [path for path in paths if others.isdisjoint(path)]
-        if not paths and self.schema:
+        if not paths and self.schema and not level.argument:
             labelled = self.schema.node_types[self.schema.labelled]
             raise InputError(f"the model must return one row of class scores per {labelled} node")
         if not paths:
-            raise no_scores(output, next(iter(leaves.values()), None), nodes)
+            raise no_scores(output, next(iter(leaves.values()), None), nodes, level.name)
         if len(paths) > 1 and torch.is_tensor(y) and y.numel():
             classes = y.shape[1] if y.dim() == 2 and y.shape[1] > 1 else int(y.nan_to_num().max()) + 1
             widths = (1, 2) if classes == 2 else (classes,)

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.utils import cumsum
 
 from gxbench.engine.calling.attributes import Constants, Store
-from gxbench.engine.calling.call import Call
+from gxbench.engine.calling.call import LINKS, Call
 from gxbench.engine.calling.private_model import message_passing_layers
 from gxbench.support.errors import InputError
 
@@ -21,6 +22,7 @@ class Convention:
     call: Call
     places: Mapping[str, tuple[Store, str]]  # where each of the further arguments goes
     constants: Constants
+    readout: str | None = None  # the further argument that names the targets, unless those are all nodes
 
     def __deepcopy__(self, memo: dict) -> "Convention":
         return self
@@ -43,7 +45,13 @@ class CalledModel(nn.Module):
             return getattr(self.model, name)
 
     def forward(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Tensor:
-        return self.output(x, edge_index, **rows)
+        return self.by_target(self.output(x, edge_index, **rows), rows)
+
+    def by_target(self, scores: Tensor, rows: Mapping[str, Tensor]) -> Tensor:
+        """With a row for each target, which a model that squeezes its output does not give for one."""
+        if (name := self.convention.readout) is None:
+            return scores
+        return scores.reshape(rows[name].shape[1] if name == LINKS else int(rows[name][-1]) + 1, -1)
 
     def output(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Any:
         """What the call returns."""
@@ -70,6 +78,9 @@ class CalledModel(nn.Module):
             if torch.is_tensor(value):
                 value = value.to(device, copy=True) if convention.call.in_place else value.to(device)
             (data if store is None else data[store])[name] = value
+        if convention.readout == "batch" and convention.call.takes_the_graph:
+            data.ptr = cumsum(data.batch.bincount())
+            data.num_graphs = data.batch_size = len(data.ptr) - 1
         return convention.call(self.model, data)
 
     def _masked_by_pyg(self, edge_index: Tensor, values: Tensor) -> bool:

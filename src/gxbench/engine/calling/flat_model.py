@@ -1,12 +1,13 @@
 """A heterogeneous model behind the call of a homogeneous one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
+from gxbench.engine.calling.call import LINKS
 from gxbench.engine.calling.called_model import CalledModel, Convention
 from gxbench.graph.schema import EdgeType, Schema
 
@@ -21,11 +22,10 @@ class FlatModel(CalledModel):
         super().__init__(model, convention)
         self.schema = schema
 
-    def forward(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Tensor:
-        return self.joined(self.output(x, edge_index, **rows))
-
-    def joined(self, scores: Tensor) -> Tensor:
-        """The labelled type's scores among all nodes of the last call."""
+    def by_target(self, scores: Tensor, rows: Mapping[str, Tensor]) -> Tensor:
+        """Nodes' scores are put among all nodes of the last call."""
+        if self.convention.readout:
+            return super().by_target(scores, rows)
         return self._scattered({self.schema.node_types[self.schema.labelled]: scores})
 
     def output(self, x: Tensor, edge_index: Tensor, **rows: Tensor) -> Any:
@@ -35,6 +35,8 @@ class FlatModel(CalledModel):
         self._rows = dict(zip(schema.node_types, node_order.split(node_counts.tolist()), strict=True))
         self._joined_row = node_order.argsort()
         own_row = self._joined_row - (node_counts.cumsum(0) - node_counts)[node_type]
+        if LINKS in rows:
+            rows[LINKS] = own_row[rows[LINKS]]
         places = arc_order.split(edge_type.bincount(minlength=len(schema.edge_types)).tolist())
         edges = {
             name: own_row[edge_index[:, place]] for name, place in zip(schema.edge_types, places, strict=True)

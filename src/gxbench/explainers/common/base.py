@@ -11,7 +11,9 @@ from gxbench.core.explanation import Explanations
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.tolerance import tolerant
 from gxbench.graph.scope import Scopes
+from gxbench.support.errors import InputError
 from gxbench.support.settings import Method
+from gxbench.tasks.level import LevelName
 
 # Weights of the free edges -> (the targets' outputs, an importance per scope edge).
 Relaxation = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -23,6 +25,8 @@ class Explainer(Method):
     stochastic: ClassVar[bool] = False  # does `explain` use its seed?
     queries: ClassVar[int] = 1024  # how many explanations a search can afford for each flip
     batched: ClassVar[bool] = True  # does `explain` gain from several scopes at once?
+    levels: ClassVar[tuple[LevelName, ...]] = ("node", "link", "graph")  # the targets that it can explain
+    regresses: ClassVar[bool] = True  # can it explain a regression?
 
     rank_by: Literal["support", "magnitude"] = "support"  # where the scores are signed
 
@@ -35,6 +39,15 @@ class Explainer(Method):
     @property
     def thread_safe(self) -> bool:
         return True
+
+    def require(self, predictor: Predictor) -> None:
+        """Refuse a task that this explainer is not made for."""
+        if (level := predictor.level.name) not in self.levels:
+            raise InputError(
+                f"explainer {self.name} cannot explain a {level}-level model, only {' and '.join(self.levels)} level"
+            )
+        if predictor.task.regression and not self.regresses:
+            raise InputError(f"explainer {self.name} cannot explain a regression model")
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
         """A copy that is ready to explain this model; `self` if there is nothing to learn."""

@@ -13,7 +13,7 @@ from gxbench.support.simd import filled, load, packed, store, total, where_posit
 
 
 class PairMLP(nn.Module):
-    def __init__(self, embedding_width: int, width: int, *, directed: bool, seed: int) -> None:
+    def __init__(self, embedding_width: int, width: int, *, orders: int, seed: int) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
 
@@ -22,7 +22,7 @@ class PairMLP(nn.Module):
                 (2 * torch.rand(shape, generator=generator, dtype=torch.float32) - 1) / fan_in**0.5
             )
 
-        self.orders = 1 if directed else 2
+        self.orders = orders
         self.first = initial(3 * embedding_width, 3, embedding_width, width)  # for z_i, z_j and z_v
         self.first_bias = initial(3 * embedding_width, width)
         self.second = initial(width, width)
@@ -34,7 +34,10 @@ class PairMLP(nn.Module):
             parameters = self.first, self.first_bias, self.second / self.orders
             return _Fused.apply(z, *parameters, scopes, self.orders) + self.second_bias
         as_source, as_sink, as_target = z @ self.first
-        as_source = as_source + as_target[scopes.nodes.ptr[scopes.nodes.owner]] + self.first_bias
+        as_target = scopes.nodes.total(as_target * torch.from_numpy(scopes.central)[:, None]) / max(
+            scopes.centres, 1
+        )
+        as_source = as_source + as_target[scopes.nodes.owner] + self.first_bias
         ends = torch.from_numpy(scopes.ends)
         hidden = (as_source[ends[: self.orders]] + as_sink[ends.flip(0)[: self.orders]]).relu()
         return (hidden @ self.second).mean(0) + self.second_bias
@@ -50,7 +53,7 @@ class _Fused(torch.autograd.Function):
         scratch = np.empty((4 * scopes.nodes.sizes.max(), len(second)), np.float32)
         context.parameters = [each.detach().numpy() for each in (first, bias, second)]
         context.arguments = (
-            z.detach().contiguous().numpy(), scopes.nodes.ptr, scopes.edges.ptr, scopes.ends, orders,
+            z.detach().contiguous().numpy(), scopes.nodes.ptr, scopes.edges.ptr, scopes.ends, orders, scopes.centres,
             *map(packed, context.parameters), packed(scratch),
         )  # fmt: skip
         logits, no_rows = np.zeros(scopes.ends.shape[1], np.float32), packed(scratch)[:0]
@@ -69,7 +72,7 @@ class _Fused(torch.autograd.Function):
 
 @kernel
 def _pairs(
-    z: np.ndarray, node_ptr: np.ndarray, edge_ptr: np.ndarray, ends: np.ndarray, orders: int,
+    z: np.ndarray, node_ptr: np.ndarray, edge_ptr: np.ndarray, ends: np.ndarray, orders: int, centres: int,
     first: np.ndarray, bias: np.ndarray, second: np.ndarray, scratch: np.ndarray,
     logits: np.ndarray, d_z: np.ndarray, d_first: np.ndarray, d_bias: np.ndarray, d_second: np.ndarray,
 ) -> None:  # fmt: skip
@@ -79,12 +82,13 @@ def _pairs(
     `scratch` has four rows a node: its term as the source and as the sink, and their gradients.
     """
     width, zero, backward = z.shape[1], filled(scratch, 0), len(d_z) > 0
-    fitting = len(d_first) > 0
+    fitting, share = len(d_first) > 0, np.float32(1 / max(centres, 1))
     for scope in range(len(node_ptr) - 1):
         target, count = node_ptr[scope], node_ptr[scope + 1] - node_ptr[scope]
         shared = load(bias, 0)
-        for k in range(width):
-            shared += load(first, 2 * width + k) * z[target, k]
+        for centre in range(target, target + centres):
+            for k in range(width):
+                shared += load(first, 2 * width + k) * (share * z[centre, k])
         for node in range(count):
             as_source, as_sink = shared, zero
             for k in range(width):
@@ -120,9 +124,11 @@ def _pairs(
                 for k in range(width * fitting):
                     store(d_first, k, load(d_first, k) + d_source * z[target + node, k])
                     store(d_first, width + k, load(d_first, width + k) + d_sink * z[target + node, k])
-            for k in range(width):
-                d_z[target, k] += total(d_shared * load(first, 2 * width + k))
+            for centre in range(target, target + centres):
+                for k in range(width):
+                    d_z[centre, k] += share * total(d_shared * load(first, 2 * width + k))
+                for k in range(width * fitting):
+                    row = 2 * width + k
+                    store(d_first, row, load(d_first, row) + d_shared * (share * z[centre, k]))
             if fitting:
                 store(d_bias, 0, load(d_bias, 0) + d_shared)
-                for k in range(width):
-                    store(d_first, 2 * width + k, load(d_first, 2 * width + k) + d_shared * z[target, k])

@@ -25,8 +25,10 @@ class SubgraphShapley:
         self.occlude = predictor.occluder(scopes, torch.zeros_like(predictor.mean_features))
         nodes = scopes.nodes
         arrival = uniform_streams(seed, scopes.variants.targets[nodes.owner], nodes.values, 0, samples)
-        # The target needs no time of arrival, so its draw serves as the subgraph's.
-        self.earlier = arrival <= arrival[nodes.ptr[nodes.owner]]
+        # The target needs no time of arrival, so its draw serves as the subgraph's. Without one, that is -1's.
+        stand_in, self.centres = np.where(scopes.centres, nodes.values[nodes.ptr[:-1]], -1), scopes.centres
+        own_arrival = uniform_streams(seed, scopes.variants.targets, stand_in, 0, samples)
+        self.earlier = (arrival <= own_arrival[nodes.owner]) | scopes.central[:, None]
 
     def __call__(self, owner: np.ndarray, members: Ragged) -> np.ndarray:
         """The value of each subgraph: row `i` of `members` marks its nodes among those of scope `owner[i]`."""
@@ -35,7 +37,7 @@ class SubgraphShapley:
         for rows in runs_within(members.sizes.tolist(), _NODES_AT_ONCE):
             span = slice(members.ptr[rows.start], members.ptr[rows.stop])
             keep = np.tile(self.earlier[places[span]], 2)
-            inside = members.values[span] & (members.column[span] > 0)
+            inside = members.values[span] & (members.column[span] >= self.centres)
             keep[inside] = np.arange(2 * samples) < samples
             probability = self.task.probability(self.occlude(owner[rows], keep), self.labels[owner[rows]])
             values.append((probability[:, :samples] - probability[:, samples:]).mean(1).numpy())
