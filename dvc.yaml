@@ -47,7 +47,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - stages/common/imports.py
     outs:
       - stages/traced.yaml: {cache: false}
@@ -169,7 +173,11 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
-        - src/gxbench/tasks
+        - src/gxbench/tasks/graph_level.py
+        - src/gxbench/tasks/joining.py
+        - src/gxbench/tasks/level.py
+        - src/gxbench/tasks/node_level.py
+        - src/gxbench/tasks/task.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/stored.py
@@ -255,7 +263,11 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
-        - src/gxbench/tasks
+        - src/gxbench/tasks/graph_level.py
+        - src/gxbench/tasks/joining.py
+        - src/gxbench/tasks/level.py
+        - src/gxbench/tasks/node_level.py
+        - src/gxbench/tasks/task.py
         - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
@@ -343,7 +355,11 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
-        - src/gxbench/tasks
+        - src/gxbench/tasks/graph_level.py
+        - src/gxbench/tasks/joining.py
+        - src/gxbench/tasks/level.py
+        - src/gxbench/tasks/node_level.py
+        - src/gxbench/tasks/task.py
         - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
@@ -463,7 +479,11 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
-        - src/gxbench/tasks
+        - src/gxbench/tasks/graph_level.py
+        - src/gxbench/tasks/joining.py
+        - src/gxbench/tasks/level.py
+        - src/gxbench/tasks/node_level.py
+        - src/gxbench/tasks/task.py
         - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
@@ -552,7 +572,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - src/gxbench/threats
       - stages/common/artefacts.py
       - stages/common/params.py
@@ -644,7 +668,11 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
-        - src/gxbench/tasks
+        - src/gxbench/tasks/graph_level.py
+        - src/gxbench/tasks/joining.py
+        - src/gxbench/tasks/level.py
+        - src/gxbench/tasks/node_level.py
+        - src/gxbench/tasks/task.py
         - src/gxbench/threats
         - stages/common/artefacts.py
         - stages/common/params.py
@@ -807,7 +835,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - src/gxbench/threats
       - stages/common/artefacts.py
       - stages/common/names.py

@@ -99,6 +99,7 @@ stages:
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
+        - src/gxbench/auditing/links.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
@@ -238,6 +239,7 @@ stages:
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
+        - src/gxbench/auditing/links.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core

@@ -76,7 +76,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/sanity/experiments.py
@@ -175,7 +179,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/sanity/networks.py
@@ -266,7 +274,11 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks
+      - src/gxbench/tasks/graph_level.py
+      - src/gxbench/tasks/joining.py
+      - src/gxbench/tasks/level.py
+      - src/gxbench/tasks/node_level.py
+      - src/gxbench/tasks/task.py
       - stages/common/artefacts.py
       - stages/common/markdown.py
       - stages/common/names.py
