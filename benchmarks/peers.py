@@ -25,7 +25,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgm
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
-from gxbench.models.heterogeneous.network import Schema
+from gxbench.models.heterogeneous.network import GraphTypes
 from gxbench.randomisation.smprt import SmoothMPRT
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -162,16 +162,16 @@ def pyg_gcn(case: Case) -> float:
 
 
 def pyg_hgt(epochs: int, case: Case) -> float:
-    data, schema = case.heterogeneous, Schema.of(case.heterogeneous)
-    embed = nn.ModuleDict({name: nn.Linear(size, 32) for name, size in schema.features.items()})
+    data, types = case.heterogeneous, GraphTypes.of(case.heterogeneous)
+    embed = nn.ModuleDict({name: nn.Linear(size, 32) for name, size in types.features.items()})
     convs = nn.ModuleList(HGTConv(32, 32, data.metadata(), heads=2) for _ in range(2))
-    classify, store = nn.Linear(32, schema.classes), data[schema.labelled]
+    classify, store = nn.Linear(32, types.classes), data[types.labelled]
 
     def forward() -> Tensor:
         h = {name: embed[name](x) for name, x in data.x_dict.items()}
         for conv in convs:
             h = conv(h, data.edge_index_dict)
-        return classify(h[schema.labelled])
+        return classify(h[types.labelled])
 
     model = nn.ModuleList([embed, convs, classify])
     return seconds(lambda: _train(model, forward, store.y.float(), store.train_mask, epochs))

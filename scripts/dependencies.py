@@ -9,7 +9,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 
-from gxbench.support.errors import InputError, exit_on_bad_input
+from gxbench.support.errors import InputError
+from gxbench.support.exits import exit_on_bad_input
 from gxbench.support.files import atomic
 from stages.common.imports import EXPLAINERS, Imports, explainer_files
 from stages.common.trace import TRACED

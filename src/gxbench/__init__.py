@@ -19,7 +19,7 @@ _HOMES = {
     "EnhancedMPRT": "randomisation.emprt",
     "AuditReport": "report.audit_report",
     "compare": "report.comparison",
-    "synhin": "datasets.synhin.generate",
+    "synhin": "api.synhin",
     "check_explainer": "api.contract",
     "FunctionExplainer": "adapters.function",
     "GraphXAIExplainer": "adapters.graphxai",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.execution.checkpoint import plain
+from gxbench.support.tables import as_arrays, from_arrays
 
 Arrays = Mapping[str, np.ndarray]
 # Stages depend on folders, which a fresh clone can have: `dvc repro --dry` stops at a missing file. These steps are
@@ -19,28 +19,16 @@ def path_of(step: str, name: str) -> Path:
     return Path("data", step, name if step in _FOLDER_FOR_EACH else "", f"{name}.npz")
 
 
-def write_groups(groups: Mapping[str, Arrays], path: Path) -> None:
-    write_npz(
-        {f"{group}/{name}": array for group, arrays in groups.items() for name, array in arrays.items()}, path
-    )
+def write_groups(groups: Mapping[str, Arrays | pd.DataFrame], path: Path) -> None:
+    write_npz(as_arrays(groups), path)
 
 
 def read_groups(path: Path) -> dict[str, dict[str, np.ndarray]]:
-    groups: dict[str, dict[str, np.ndarray]] = {}
-    for key, array in read_npz(path).items():
-        group, name = key.split("/", 1)
-        groups.setdefault(group, {})[name] = array
-    return groups
-
-
-def write_tables(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
-    write_groups(
-        {name: {column: plain(table[column]) for column in table} for name, table in tables.items()}, path
-    )
+    return from_arrays(read_npz(path), dict)
 
 
 def read_tables(path: Path) -> dict[str, pd.DataFrame]:
-    return {name: pd.DataFrame(columns) for name, columns in read_groups(path).items()}
+    return from_arrays(read_npz(path))
 
 
 def gather(step: str, names: list[str], key: str = "dataset", table: str = "targets") -> pd.DataFrame:

@@ -22,6 +22,7 @@ LAZY_PACKAGE = Path("src/gxbench/__init__.py")
 INERT_FILES = (
     "src/gxbench/execution/*",
     "src/gxbench/*errors.py",
+    "src/gxbench/support/exits.py",
     "src/gxbench/support/files.py",
     "*/recovery.py",
     "*/stage.py",

@@ -4,7 +4,7 @@ import argparse
 import inspect
 from collections.abc import Callable
 
-from gxbench.support.errors import exit_on_bad_input
+from gxbench.support.exits import exit_on_bad_input
 from stages.common.recovery import unfinished
 
 

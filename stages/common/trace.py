@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from gxbench.support.errors import exit_on_bad_input
+from gxbench.support.exits import exit_on_bad_input
 from gxbench.support.files import atomic
 from stages.common.imports import Imports, explainer_files, pinned_versions
 

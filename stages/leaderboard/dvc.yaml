@@ -10,6 +10,7 @@ stages:
       cmd: sh stages/python stages/leaderboard/prepare.py ${key}
       deps:
         - stages/leaderboard/prepare.py
+        - src/gxbench/api/synhin.py
         - src/gxbench/core/ragged.py
         - src/gxbench/datasets/arrays.py
         - src/gxbench/datasets/csv_folder.py
@@ -88,6 +89,7 @@ stages:
       deps:
         - stages/leaderboard/score.py
         - data/leaderboard
+        - src/gxbench/api/synhin.py
         - src/gxbench/attacks/common
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py
@@ -228,6 +230,7 @@ stages:
       deps:
         - stages/leaderboard/smooth.py
         - data/leaderboard
+        - src/gxbench/api/synhin.py
         - src/gxbench/attacks/common
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py

@@ -8,12 +8,11 @@ import numpy as np
 from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 
+from gxbench.api.synhin import synhin
 from gxbench.datasets.loading import load
 from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous import training as heterogeneous
 from gxbench.models.classifier import Training
-from gxbench.models.heterogeneous.network import Schema
 from gxbench.models.weights import weights_of, with_weights
 from gxbench.support.errors import InputError, checked
 from stages.leaderboard.settings import Dataset
@@ -33,9 +32,7 @@ def restore(name: str, dataset: Dataset, seed: int) -> tuple[nn.Module, Data | H
             f"{name}: not the graph that its model was trained on; "
             f"run `dvc repro --force stages/leaderboard/dvc.yaml:prepare@{name}`"
         )
-    model = (
-        training.untrained(data) if isinstance(training, Training) else training.build("hgt", Schema.of(data))
-    )
+    model = training.untrained(data) if isinstance(training, Training) else training.build("hgt", data)
     return with_weights(model, weights), data
 
 

@@ -3,7 +3,7 @@
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.local import LocalFlipping
 from gxbench.auditing.rows import stacked
-from stages.common.artefacts import path_of, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
@@ -23,7 +23,7 @@ def main(dataset: str) -> None:
         }
         outcomes["local_matched"] = bench.attack(local, outcomes["gxattack"].targets.flips.to_numpy(), threat)
         parts += [keyed(outcome, data, attack=name, seed=bench.seed) for name, outcome in outcomes.items()]
-    write_tables(stacked(parts), path_of("attacks", dataset))
+    write_groups(stacked(parts), path_of("attacks", dataset))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from gxbench.attacks.flip import RandomFlipping
 from gxbench.attacks.rewire import RandomRewiring
 from gxbench.auditing.rows import stacked
 from gxbench.threats.threat import Budget
-from stages.common.artefacts import path_of, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
@@ -19,7 +19,7 @@ def main(dataset: str) -> None:
         for bench, data in benches(dataset, read_seeds())
         for attack in (RandomFlipping(), RandomRewiring())
     ]
-    write_tables(stacked(parts), path_of("baselines", dataset))
+    write_groups(stacked(parts), path_of("baselines", dataset))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from gxbench.auditing.rows import stacked
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.models.classifier import Training
-from stages.common.artefacts import path_of, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_device, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks, stored
@@ -26,7 +26,7 @@ def main(dataset: str) -> None:
         bench = bench_on(predictor, explainer, data, seed)
         for attack in (GXAttack(**settings), RandomFlipping(), RandomRewiring()):
             parts.append(keyed(bench.attack(attack, budget, threat), data, attack=attack.name, seed=seed))
-    write_tables({"targets": stacked(parts)["targets"]}, path_of("as_published", dataset))
+    write_groups({"targets": stacked(parts)["targets"]}, path_of("as_published", dataset))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.auditing.rows import stacked
-from stages.common.artefacts import path_of, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_seeds
 from stages.common.stage import run_stage
 from stages.paper import blocks
@@ -22,7 +22,7 @@ def main() -> None:
                 else:
                     outcome = bench.attack(GXAttack(**settings | {parameter: value}), budget, threat)
                 parts.append(keyed(outcome, data, parameter=parameter, value=float(value), seed=bench.seed))
-    write_tables({"targets": stacked(parts)["targets"]}, path_of("sweeps", "gxattack"))
+    write_groups({"targets": stacked(parts)["targets"]}, path_of("sweeps", "gxattack"))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 from gxbench.execution.checkpoint import Tables
 from gxbench.models.classifier import Training, accuracy
 from gxbench.models.weights import weights_of
-from stages.common.artefacts import path_of, write_groups, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_seeds
 from stages.common.recovery import unfinished
 from stages.common.stage import run_stage
@@ -33,7 +33,7 @@ def main(dataset: str) -> None:
     }
     scores = pd.concat([tables.pop("accuracy") for tables in trained.values()])
     write_groups(trained, path_of("models", dataset))
-    write_tables({"accuracy": scores}, path_of("accuracy", dataset))
+    write_groups({"accuracy": scores}, path_of("accuracy", dataset))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from gxbench.auditing.rows import flips_from_rows, stacked
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.support.registry import method_class
-from stages.common.artefacts import gather, path_of, write_tables
+from stages.common.artefacts import gather, path_of, write_groups
 from stages.common.params import read_block, read_device, read_names, read_seeds
 from stages.common.recovery import shards
 from stages.common.stage import run_stage
@@ -44,7 +44,7 @@ def main(explainer: str) -> None:
         )
         for dataset in read_names("datasets")
     ]
-    write_tables(stacked(parts), path_of("transfer", explainer))
+    write_groups(stacked(parts), path_of("transfer", explainer))
 
 
 if __name__ == "__main__":

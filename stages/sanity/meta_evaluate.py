@@ -1,6 +1,6 @@
 """Measure how reliable each randomisation test is."""
 
-from stages.common.artefacts import path_of, write_tables
+from stages.common.artefacts import path_of, write_groups
 from stages.common.params import read_block, read_device
 from stages.common.recovery import stage_executor
 from stages.common.stage import run_stage
@@ -12,7 +12,7 @@ from stages.sanity.runs import run_all
 def main() -> None:
     plan = read_block("sanity", Plan)
     runs = run_all(plan, reliability_jobs(plan), read_device(), stage_executor())
-    write_tables({"runs": runs}, path_of("sanity", "reliability"))
+    write_groups({"runs": runs}, path_of("sanity", "reliability"))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gxbench.datasets.synhin.generate import synhin
+from gxbench.api.synhin import synhin
 from stages.common.params import read_block
 from stages.common.stage import run_stage
 from stages.synhin.drawings import draw_graphs

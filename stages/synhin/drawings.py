@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from torch_geometric.data import HeteroData
 
-from gxbench.heterogeneous.extraction import labelled_type
+from gxbench.datasets.typed_arrays import labelled_type
 from gxbench.report.style import COLOURS, figure
 
 

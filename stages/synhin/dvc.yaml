@@ -6,6 +6,7 @@ stages:
     cmd: sh stages/python stages/synhin/train.py
     deps:
       - stages/synhin/train.py
+      - src/gxbench/api/synhin.py
       - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/graph/schema.py
@@ -32,6 +33,8 @@ stages:
           - versions.pandas
           - versions.pydantic
           - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
           - versions.torch
           - versions.torch-geometric
           - versions.xgboost
@@ -47,6 +50,7 @@ stages:
     deps:
       - stages/synhin/tabulate_runs.py
       - metrics/synhin-runs.csv
+      - src/gxbench/api/synhin.py
       - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/graph/schema.py
@@ -74,6 +78,7 @@ stages:
           - versions.pandas
           - versions.pydantic
           - versions.ruamel-yaml
+          - versions.scikit-learn
           - versions.scipy
           - versions.torch
           - versions.torch-geometric
@@ -92,6 +97,7 @@ stages:
     cmd: sh stages/python stages/synhin/compare.py
     deps:
       - stages/synhin/compare.py
+      - src/gxbench/api/synhin.py
       - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/graph/schema.py
@@ -120,6 +126,7 @@ stages:
           - versions.pandas
           - versions.pydantic
           - versions.ruamel-yaml
+          - versions.scikit-learn
           - versions.scipy
           - versions.torch
           - versions.torch-geometric
@@ -160,6 +167,7 @@ stages:
     cmd: sh stages/python stages/synhin/draw.py
     deps:
       - stages/synhin/draw.py
+      - src/gxbench/api/synhin.py
       - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/graph/schema.py
@@ -189,6 +197,8 @@ stages:
           - versions.pillow
           - versions.pydantic
           - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
           - versions.torch
           - versions.torch-geometric
           - versions.xgboost

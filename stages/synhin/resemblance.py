@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from gxbench.datasets.synhin.generate import synhin
+from gxbench.api.synhin import synhin
 from gxbench.datasets.synhin.presets import GRAPHLETS, PRESETS
 from gxbench.datasets.synhin.reference import ks_distance
 from gxbench.heterogeneous.extraction import extract

@@ -8,7 +8,8 @@ from typing import Annotated, NamedTuple, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from gxbench.datasets.synhin.generate import MAX_MOTIFS, synhin
+from gxbench.api.synhin import synhin
+from gxbench.datasets.synhin.generate import MAX_MOTIFS
 from gxbench.datasets.synhin.presets import preset
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE, Executor

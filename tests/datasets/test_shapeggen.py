@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 from sklearn.neighbors import KNeighborsClassifier
 
-from gxbench.datasets.shapeggen import MOTIF_EDGES, PAPER, ShapeGGen, _Draft
+from gxbench.datasets.shapeggen import MOTIF_EDGES, PAPER, ShapeGGen, _GrowingGraph
 from gxbench.support.errors import InputError, describe
 
 TABLE_3 = {
@@ -53,13 +53,13 @@ def test_stray_motif_search_agrees_with_networkx(motif):
     verdicts = []
     for seed in range(12):
         rng = np.random.default_rng(seed)
-        draft = _Draft(MOTIF_EDGES[motif], rng)
+        growing = _GrowingGraph(MOTIF_EDGES[motif], rng)
         count = {"house": 10, "circle": 6}[motif]
-        clusters = [draft.add_cluster(6) for _ in range(count)]
+        clusters = [growing.add_cluster(6) for _ in range(count)]
         for first, second in nx.gnp_random_graph(count, 0.7, seed=seed).edges:
-            draft.add_bridge(clusters[first], clusters[second])
-        expected = len(induced_copies(nx.Graph(dict(enumerate(draft.neighbours))), motif)) > count
-        assert draft.has_stray_motif(np.ones(6 * count, dtype=bool)) == expected
+            growing.add_bridge(clusters[first], clusters[second])
+        expected = len(induced_copies(nx.Graph(dict(enumerate(growing.neighbours))), motif)) > count
+        assert growing.has_stray_motif(np.ones(6 * count, dtype=bool)) == expected
         verdicts.append(expected)
     assert set(verdicts) == {True, False}
 
@@ -67,9 +67,9 @@ def test_stray_motif_search_agrees_with_networkx(motif):
 def test_bridges_are_drawn_in_proportion_to_the_sum_of_degrees():
     rng, degree_sums = np.random.default_rng(0), Counter()
     for _ in range(6000):
-        draft = _Draft(MOTIF_EDGES["house"], rng)
-        draft.add_bridge(draft.add_cluster(5), draft.add_cluster(5))
-        degree_sums[sum(draft.cluster_degree[end] for end in draft.bridges[0])] += 1 / 6000
+        growing = _GrowingGraph(MOTIF_EDGES["house"], rng)
+        growing.add_bridge(growing.add_cluster(5), growing.add_cluster(5))
+        degree_sums[sum(growing.cluster_degree[end] for end in growing.bridges[0])] += 1 / 6000
     # Three nodes of degree 2 and two of degree 3: 9 pairs weigh 4, 12 weigh 5 and 4 weigh 6.
     assert degree_sums == pytest.approx({4: 36 / 120, 5: 60 / 120, 6: 24 / 120}, abs=0.02)
 

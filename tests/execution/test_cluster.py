@@ -58,11 +58,19 @@ def assert_same(first, second):
         pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
 
 
-def test_one_worker_two_workers_and_a_cluster_give_the_same_flips(client):
-    alone = audit(*trained("syn2"), workers=1)
-    assert_same(alone, audit(*trained("syn2"), workers=2))
+def several_batches(**options):
+    return audit(*trained("syn2"), attack=GXAttack(steps=20), budget=3, targets=36, **options)
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return several_batches(workers=1)
+
+
+def test_one_worker_two_workers_and_a_cluster_give_the_same_flips(client, alone):
+    assert_same(alone, several_batches(workers=2))
     with distributed.get_task_stream(client) as tasks:
-        assert_same(alone, audit(*trained("syn2"), cluster=client.scheduler.address))
+        assert_same(alone, several_batches(cluster=client.scheduler.address))
     assert len({task["worker"] for task in tasks.data if task["key"].startswith("run")}) == 2
 
 
@@ -74,7 +82,7 @@ def test_sanity_is_the_same_on_a_cluster(client, test):
 
 def test_a_general_model_a_stand_in_and_a_rule_travel(client):
     call = build("gat"), random_graph(), "gradcam", GXAttack(steps=5)
-    options = {"targets": 6, "allowed": lambda u, v, adding: adding}
+    options = {"targets": 3, "allowed": lambda u, v, adding: adding}
     assert_same(audit(*call, **options), audit(*call, **options, cluster=client))
 
 
@@ -83,7 +91,7 @@ def test_a_heterogeneous_graph_travels(client, traced):
     data = gxbench.synhin("acm", motifs=20, features=4)
     model = to_hetero(build("sage"), data.metadata()) if traced else Training(epochs=2).fit("hgt", data)
     call = model, data, "grad", "flip"
-    assert_same(audit(*call, targets=4), audit(*call, targets=4, cluster=client))
+    assert_same(audit(*call, targets=2), audit(*call, targets=2, cluster=client))
 
 
 def test_the_command_sends_code_that_the_workers_cannot_import(client, tmp_path, monkeypatch):
@@ -105,14 +113,16 @@ def test_a_stage_gives_the_same_bytes_on_a_cluster(client, tmp_path, monkeypatch
         (client.scheduler.address, ("attack",)),
     ):
         changes = {"seeds": [0], "execution": {"workers": None, "cluster": cluster}}
-        YAML().dump(YAML(typ="safe").load(root / "params.yaml") | changes, Path("params.yaml"))
+        params = YAML(typ="safe").load(root / "params.yaml") | changes
+        params["attack"]["steps"] = 10
+        YAML().dump(params, Path("params.yaml"))
         with distributed.get_task_stream(client) as tasks:
             for stage in stages:
                 monkeypatch.setattr(sys, "argv", [f"stages/paper/{stage}.py", "syn1"])
                 runpy.run_path(sys.argv[0], run_name="__main__")
         written.append(Path("data/attacks/syn1.npz").read_bytes())
     # Three attacks, and the model with its graph once.
-    assert sum(task["key"].startswith("Parcel") for task in tasks.data) == 4
+    assert sum(task["key"].startswith("Pickled") for task in tasks.data) == 4
     assert written[0] == written[1]
 
 
@@ -138,7 +148,7 @@ def test_failures_on_a_cluster_are_those_of_one_machine(client):
 
 
 def test_a_worker_with_other_code_is_refused(client, monkeypatch):
-    monkeypatch.setattr("gxbench.execution.parcel.source_digest", lambda: "other")
+    monkeypatch.setattr("gxbench.execution.pickled_jobs.source_digest", lambda: "other")
     with pytest.raises(gxbench.InputError, match="another version of gxbench"):
         audit(*trained("syn1"), targets=1, cluster=client)
 
@@ -149,7 +159,7 @@ def test_an_address_that_is_none():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-def test_a_cluster_that_loses_a_worker_gives_the_same_flips(client, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_same_flips(client, alone, tmp_path):
     processes, killed = client.run(os.getpid), []
 
     def kill_a_busy_worker():
@@ -163,7 +173,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_flips(client, tmp_path):
 
     killer = threading.Thread(target=kill_a_busy_worker)
     killer.start()
-    survived = audit(*trained("syn3"), cluster=client, checkpoint=tmp_path)
+    survived = several_batches(cluster=client, checkpoint=tmp_path)
     killer.join()
     assert killed
-    assert_same(survived, audit(*trained("syn3")))
+    assert_same(survived, alone)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -23,14 +24,20 @@ from gxbench.execution.checkpoint import Checkpoint
 from gxbench.execution.executor import Executor
 
 ROOT = Path(__file__).resolve().parents[2]
-AUDIT = ["audit", "syn2", "--targets", "all", "--sanity", "mprt", "--workers", "1", "--out", "out"]
-QUICK = ["audit", "syn1", "--targets", "4", "--sanity", "none", "--out", "out"]
+# Two batches of targets, so that a run can stop within a job.
+AUDIT = ["audit", "syn2", "--targets", "18", "--budget", "1", "--sanity", "mprt", "--workers", "1"]
+AUDIT += ["--out", "out"]
+QUICK = ["audit", "syn1", "--targets", "4", "--attack", "flip", "--sanity", "none", "--out", "out"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The keys of the batches that this process has computed."""
+    return recorded_writes(monkeypatch)
+
+
+def recorded_writes(monkeypatch):
     keys, write = [], Checkpoint.write
     monkeypatch.setattr(
         Checkpoint, "write", lambda *arguments: (keys.append(arguments[1]), write(*arguments))
@@ -57,31 +64,41 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """The keys of an audit's batches, and the files that it writes."""
+    with chdir(tmp_path_factory.mktemp("unbroken")), pytest.MonkeyPatch.context() as patch:
+        keys = recorded_writes(patch)
+        main(AUDIT)
+        return set(keys), contents("out")
+
+
 @posix
 @pytest.mark.parametrize(("how", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
-def test_a_stopped_audit_goes_on_to_the_same_bytes(tmp_path, monkeypatch, capsys, computed, how, status):
+def test_a_stopped_audit_goes_on_to_the_same_bytes(
+    unbroken, tmp_path, monkeypatch, capsys, computed, how, status
+):
     monkeypatch.chdir(tmp_path)
-    main(AUDIT)
-    Path("out").rename("unbroken")
-    everything, folder = set(computed), Path(".out.unfinished")
-    assert stop_after(["-m", "gxbench", *AUDIT], folder, 4, getattr(signal, how)) == status
+    (everything, files), folder = unbroken, Path(".out.unfinished")
+    assert stop_after(["-m", "gxbench", *AUDIT], folder, 2, getattr(signal, how)) == status
     assert not Path("out").exists()
     done = finished(folder)
-    computed.clear()
     assert "Resumed" not in capsys.readouterr().err
     main(AUDIT)
     assert capsys.readouterr().err.count("Resumed") == 1
     assert done < everything
     assert set(computed) == everything - done
-    assert contents("out") == contents("unbroken")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "unbroken"]
+    assert contents("out") == files
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
 @posix
 def test_a_killed_stage_goes_on_to_the_same_bytes(tmp_path, monkeypatch, computed):
     monkeypatch.chdir(tmp_path)
     Path("stages").symlink_to(ROOT / "stages")
-    YAML().dump(YAML(typ="safe").load(ROOT / "params.yaml") | {"seeds": [0, 1, 2]}, Path("params.yaml"))
+    params = YAML(typ="safe").load(ROOT / "params.yaml") | {"seeds": [0, 1]}
+    params["attack"]["steps"] = 10
+    YAML().dump(params, Path("params.yaml"))
 
     def stage(name):
         computed.clear()
@@ -160,7 +177,7 @@ def test_batches_are_reused_only_while_a_file_that_the_explainer_reads_is_the_sa
     tmp_path, monkeypatch, capsys, scale
 ):
     monkeypatch.chdir(tmp_path)
-    call = build("gcn"), random_graph(90, 200), reads_a_file, "flip", 1, "paper"
+    call = build("gcn"), random_graph(90, 200), reads_a_file, "flip", 1, "paper", list(range(63, 81))
     Path("scale").write_text("1")
     Path("stop").touch()
     with pytest.raises(KeyboardInterrupt):

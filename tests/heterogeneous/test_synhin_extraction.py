@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch_geometric.data import HeteroData
 
-from gxbench.datasets.synhin.generate import synhin
+from gxbench.api.synhin import synhin
 from gxbench.datasets.synhin.presets import GRAPHLETS, PRESETS
 from gxbench.datasets.synhin.reference import Reference, Relation, ks_distance
 from gxbench.heterogeneous import graphlets

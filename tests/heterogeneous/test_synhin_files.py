@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from gxbench.api.synhin import synhin
 from gxbench.cli import generate
 from gxbench.datasets.loading import load
 from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.datasets.synhin.generate import synhin
 from gxbench.heterogeneous.storage import read_hetero, write_hetero
 from gxbench.support.errors import InputError
 

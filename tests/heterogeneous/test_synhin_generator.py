@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from torch_geometric.data import HeteroData
 
+from gxbench.api.synhin import synhin
 from gxbench.datasets.synhin.features import draw_centres
-from gxbench.datasets.synhin.generate import synhin
 from gxbench.datasets.synhin.merging import in_cluster_merge, out_cluster_merge
 from gxbench.datasets.synhin.presets import PRESETS
 from gxbench.datasets.synhin.reference import Reference, Relation, ks_distance, reverse_of

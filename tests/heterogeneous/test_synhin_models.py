@@ -3,18 +3,17 @@ import math
 
 import pytest
 import torch
-from sklearn.metrics import f1_score
 from torch import nn
 from torch_geometric.data import HeteroData
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import HGTConv
 from torch_geometric.utils import scatter
 
-from gxbench.datasets.synhin.generate import synhin
+from gxbench.api.synhin import synhin
 from gxbench.heterogeneous.scores import evaluate, f1_scores, fidelity
 from gxbench.heterogeneous.training import BASELINE, GRAPH_MODELS, Training
 from gxbench.models.heterogeneous.hgt import HGTLayer
-from gxbench.models.heterogeneous.network import AttentionLayer, Joined, Schema
+from gxbench.models.heterogeneous.network import AttentionLayer, GraphTypes, Joined
 from gxbench.models.heterogeneous.trees import Forest, boost
 from gxbench.support.errors import InputError
 from gxbench.support.seeds import seeded_globals
@@ -45,8 +44,8 @@ def model(trained):
 
 @torch.no_grad()
 def test_the_hgt_layer_equals_pygs(data):
-    schema = Schema.of(data)
-    ours, theirs = HGTLayer(schema, 8, 2), HGTConv(8, 8, data.metadata(), heads=2)
+    types = GraphTypes.of(data)
+    ours, theirs = HGTLayer(types, 8, 2), HGTConv(8, 8, data.metadata(), heads=2)
     for parameter in ours.parameters():
         parameter.normal_(std=0.5)
     for number, name in enumerate(data.node_types):
@@ -65,7 +64,7 @@ def test_the_hgt_layer_equals_pygs(data):
 
 @torch.no_grad()
 def test_simple_hgn_equals_its_formulas_node_by_node(data):
-    model = SMALL.build("simple-hgn", Schema.of(data))
+    model = SMALL.build("simple-hgn", data)
     graph = Joined(data.x_dict, data.edge_index_dict)
     sources, destinations = graph.edge_index
     relation = torch.cat(
@@ -147,7 +146,7 @@ def test_empty_types_and_float64(model, data):
 @pytest.mark.parametrize("name", GRAPH_MODELS)
 def test_training_is_seeded_and_the_state_dict_is_the_whole_model(name, data):
     state = torch.get_rng_state()
-    first, rebuilt = SMALL.fit(name, data, seed=1), SMALL.build(name, Schema.of(data), seed=2)
+    first, rebuilt = SMALL.fit(name, data, seed=1), SMALL.build(name, data, seed=2)
     assert torch.equal(state, torch.get_rng_state())
     assert evaluate(rebuilt, data) != evaluate(first, data)
     rebuilt.load_state_dict(SMALL.fit(name, data, seed=1).state_dict())
@@ -176,14 +175,12 @@ def test_bad_training_input(data):
         SMALL.fit("hgt", broken)
 
 
-def test_f1_equals_scikit_learns():
-    logits = torch.randn(50, 4)
-    for y, predicted in (
-        (torch.randint(4, (50,)), logits.argmax(dim=1)),
-        (torch.rand(50, 4) < 0.3, logits > 0),
-    ):
-        expected = [f1_score(y, predicted, average=average) for average in ("micro", "macro")]
-        assert f1_scores(logits, y) == pytest.approx(expected)
+def test_f1_by_hand():
+    # Predicted 0, 0, 1. The third class is neither present nor predicted, and scores 0.
+    logits = torch.tensor([[2.0, 1, -1], [1, -1, -1], [-1, 1, -1]])
+    assert f1_scores(logits, torch.tensor([0, 1, 1])) == pytest.approx((2 / 3, (2 / 3 + 2 / 3) / 3))
+    labels = torch.tensor([[1.0, 1, 0], [0, 0, 0], [0, 1, 0]])
+    assert f1_scores(logits, labels) == pytest.approx((6 / 7, (2 / 3 + 1) / 3))
 
 
 class SumOfTags(nn.Module):

@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gxbench.datasets.synhin.generate import synhin
+from gxbench.api.synhin import synhin
 from gxbench.heterogeneous.scores import evaluate
 from gxbench.support.errors import InputError
 from stages.common.params import checked, read_block

@@ -22,7 +22,7 @@ from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.targets import NodeIds, Targets
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
-from gxbench.execution.cluster import ClusterError
+from gxbench.execution.errors import ClusterError
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer, RelaxableExplainer
 from gxbench.metrics.top_sets import TopFraction, TopSets

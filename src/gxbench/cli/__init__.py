@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from gxbench.support.errors import exit_on_bad_input
+from gxbench.support.exits import exit_on_bad_input
 
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
 

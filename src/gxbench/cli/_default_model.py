@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data.storage import NodeStorage
 
+from gxbench.datasets.typed_arrays import labelled_type
 from gxbench.execution.executor import Executor
-from gxbench.heterogeneous.extraction import labelled_type
 from gxbench.models.classifier import Training, check_classes
 from gxbench.models.sparse_gcn import SparseGCN
 from gxbench.models.weights import weights_of, with_weights
@@ -79,7 +79,6 @@ def _train_gcn(data: Data, seed: int, executor: Executor) -> tuple[nn.Module, Te
 
 def _train_hgt(data: HeteroData, seed: int, executor: Executor) -> tuple[nn.Module, Tensor]:
     from gxbench.heterogeneous import training as heterogeneous
-    from gxbench.models.heterogeneous.network import Schema
 
     nodes, training = target_nodes(data), heterogeneous.Training()
     check_classes(nodes.y[nodes.train_mask])
@@ -87,7 +86,7 @@ def _train_hgt(data: HeteroData, seed: int, executor: Executor) -> tuple[nn.Modu
     validation = validation & (nodes.y >= 0).view(len(nodes.y), -1).all(1)
     nodes.valid_mask = validation if validation.any() else nodes.train_mask
     weights = executor.once(lambda: weights_of(training.fit("hgt", data, seed)))
-    model = with_weights(training.build("hgt", Schema.of(data)), weights)
+    model = with_weights(training.build("hgt", data), weights)
     with torch.no_grad():
         return model, model(data.x_dict, data.edge_index_dict)
 

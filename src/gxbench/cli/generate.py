@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     if name not in PRESETS and not Path(arguments.name).is_file():
         raise InputError(f"{arguments.name}: no such file, and not one of {', '.join([*PAPER, *PRESETS])}")
 
-    from gxbench.datasets.synhin.generate import synhin
+    from gxbench.api.synhin import synhin
     from gxbench.heterogeneous.storage import read_hetero, write_hetero
 
     data = synhin(name if name in PRESETS else read_hetero(arguments.name), seed=arguments.seed, **options)

@@ -92,19 +92,19 @@ class ShapeGGen(Settings):
         affordable = RETRY_WORK // (self._expected_nodes + self._expected_bridges)
         attempts = min(max(affordable, MIN_ATTEMPTS), MAX_ATTEMPTS)
         for _ in range(attempts):
-            draft = _Draft(MOTIF_EDGES[self.motif], rng)
+            growing = _GrowingGraph(MOTIF_EDGES[self.motif], rng)
             sizes = MOTIF_SIZE + rng.poisson(self.cluster_size - MOTIF_SIZE, self.clusters)
-            clusters = [draft.add_cluster(size) for size in sizes.tolist()]
+            clusters = [growing.add_cluster(size) for size in sizes.tolist()]
             for first, second in self._draw_cluster_pairs(rng):
-                draft.add_bridge(clusters[first], clusters[second])
-            kept = draft.largest_component()
-            if draft.has_stray_motif(kept):
+                growing.add_bridge(clusters[first], clusters[second])
+            kept = growing.largest_component()
+            if growing.has_stray_motif(kept):
                 problem = f"held a stray {self.motif} outside the planted ones; lower it"
                 continue
-            edge_index, motif = draft.subgraph(kept)
+            edge_index, motif = growing.subgraph(kept)
             if len(np.unique(labels(edge_index, motif))) == 2:
                 return edge_index, motif
-            problem = f"had one class only; {'lower' if draft.bridges else 'raise'} it"
+            problem = f"had one class only; {'lower' if growing.bridges else 'raise'} it"
         raise InputError(
             f"connection: no valid graph in {attempts} attempts at {self.connection} with "
             f"clusters={self.clusters} and cluster_size={self.cluster_size}. The last one {problem}"
@@ -136,7 +136,7 @@ class _Cluster:
     edge_ends: list[int]  # each node once per edge, so a uniform pick is proportional to degree
 
 
-class _Draft:
+class _GrowingGraph:
     """One attempt at the structure."""
 
     def __init__(self, motif_edges: list[Edge], rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""A heterogeneous graph from the arrays of its .npz file, and the checks of its sizes.
+"""A heterogeneous graph as the arrays of its .npz file, and the checks of its sizes.
 
 `node_types` [T] and `edge_types` [R, 3] hold the names, in order. The attribute `x` of the first node type
 is the array `node.0.x`, and `edge_index` of the third edge type is `edge.2.edge_index`.
@@ -19,6 +19,19 @@ _ARRAY_NAME = re.compile(r"(node|edge)\.([0-9]{1,9})\.([^_].*)")
 
 def is_hetero(arrays: Mapping[str, np.ndarray]) -> bool:
     return "node_types" in arrays and "edge_types" in arrays
+
+
+def to_arrays(data: HeteroData) -> dict[str, np.ndarray]:
+    arrays = {
+        "node_types": np.array(data.node_types, dtype=str),
+        "edge_types": np.array(data.edge_types, dtype=str).reshape(-1, 3),
+    }
+    for kind, stores in (("node", data.node_stores), ("edge", data.edge_stores)):
+        for number, store in enumerate(stores):
+            for key, value in store.items():
+                if isinstance(value, torch.Tensor) or key == "num_nodes":
+                    arrays[f"{kind}.{number}.{key}"] = torch.as_tensor(value).detach().cpu().numpy()
+    return arrays
 
 
 def to_hetero(arrays: Mapping[str, np.ndarray]) -> HeteroData:
@@ -77,6 +90,16 @@ def _check_truth(data: HeteroData, counts: Mapping[str, int]) -> None:
             raise InputError(
                 f"{edge_type}: truth_edges must be int64 rows (target, label, source, destination)"
             )
+
+
+def labelled_type(data: HeteroData) -> str:
+    """The one node type that has `y`."""
+    found = [name for name, store in data.node_items() if store.get("y") is not None]
+    if not found:
+        raise InputError(f"the graph has no labelled node type: set y on one of {data.node_types}")
+    if len(found) > 1:
+        raise InputError(f"the node types {found} all have y; keep it on one")
+    return found[0]
 
 
 def node_counts(data: HeteroData) -> dict[str, int]:

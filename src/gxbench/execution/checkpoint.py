@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gxbench.execution.fingerprint import fingerprint
 from gxbench.support.files import DRAFT_PREFIX, atomic
+from gxbench.support.tables import as_arrays, from_arrays
 
 Tables = Mapping[str, Any]  # arrays and DataFrames
 # It needs no version of its own, since the source that wrote a file is part of the file's name.
@@ -52,12 +52,12 @@ class Checkpoint:
             (self.folder / f"{key}{_SUFFIX}").open("rb") as stream,
             np.load(stream) as stored,
         ):
-            return {name: pd.DataFrame(each) if each.dtype.names else each for name, each in stored.items()}
+            return from_arrays(stored)
         return None
 
     def write(self, key: str, tables: Tables) -> None:
         with atomic(self.folder / f"{key}{_SUFFIX}") as draft:
-            np.savez(draft, **_arrays(tables))
+            np.savez(draft, **as_arrays(tables))  # type: ignore[arg-type]
 
     def clear(self) -> None:
         """Delete the results, and the folder if it holds nothing else."""
@@ -74,26 +74,9 @@ def same_tables(first: Tables, second: Tables, ignoring: str) -> bool:
     stored = [
         {
             name: (each.dtype, each.shape, each.tobytes())
-            for name, each in _arrays(tables).items()
+            for name, each in as_arrays(tables).items()
             if name != ignoring
         }
         for tables in (first, second)
     ]
     return stored[0] == stored[1]
-
-
-def _arrays(tables: Tables) -> dict[str, Any]:
-    return {
-        name: _records(each) if isinstance(each, pd.DataFrame) else np.asarray(each)
-        for name, each in tables.items()
-    }
-
-
-def _records(table: pd.DataFrame) -> Any:
-    columns = {name: plain(table[name]) for name in table}
-    return np.rec.fromarrays(list(columns.values()), [(name, each.dtype) for name, each in columns.items()])
-
-
-def plain(column: pd.Series) -> np.ndarray:
-    """An array that can be stored without pickle."""
-    return column.to_numpy() if pd.api.types.is_numeric_dtype(column) else np.array(column.tolist(), str)

@@ -9,11 +9,7 @@ from functools import cached_property
 from itertools import cycle
 from typing import Any
 
-from gxbench.support.errors import InputError
-
-
-class ClusterError(InputError):
-    """A fault of the cluster, not of the model or the explainer."""
+from gxbench.execution.errors import ClusterError
 
 
 class Cluster:
@@ -31,16 +27,16 @@ class Cluster:
         self, job: Callable, batches: Mapping[int, object], thread_safe: bool
     ) -> Generator[tuple[int, Any]]:
         """Each batch's number and result, as they finish. Dask repeats those of a worker that is lost."""
-        from gxbench.execution.parcel import run_batch
+        from gxbench.execution.pickled_jobs import run_batch
 
-        client, parcels = self._client, self._send(job)
+        client, sent = self._client, self._send(job)
         # Dask would keep most batches on the worker that holds a large graph, so they are dealt out at first.
         threads = sorted(
             (thread, worker) for worker, count in client.nthreads().items() for thread in range(count)
         )
         places = cycle([{"workers": [worker], "allow_other_workers": True} for _, worker in threads] or [{}])
         numbers = {
-            client.submit(run_batch, batch, thread_safe, *parcels, pure=False, **next(places)): number
+            client.submit(run_batch, batch, thread_safe, *sent, pure=False, **next(places)): number
             for number, batch in batches.items()
         }
         try:
@@ -70,8 +66,8 @@ class Cluster:
         return client
 
     def _send(self, value: object) -> list:
-        """Futures of its parcel, and of the parcels of its parts that travel once."""
-        from gxbench.execution.parcel import Parcel, pack
+        """Futures of it as `Pickled`, and of its parts that travel once."""
+        from gxbench.execution.pickled_jobs import Pickled, pack
 
         try:
             contents, parts = pack(value)
@@ -84,4 +80,7 @@ class Cluster:
                 (self._sent[part],) = self._send(part)
         # Scattered data would die with its worker. A task's arguments, however large, stay with the scheduler.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return [self._client.submit(Parcel, *contents, pure=False), *(self._sent[part] for part in parts)]
+            return [
+                self._client.submit(Pickled, *contents, pure=False),
+                *(self._sent[part] for part in parts),
+            ]

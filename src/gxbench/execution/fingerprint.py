@@ -9,7 +9,8 @@ import hashlib
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
+from modulefinder import ModuleFinder
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -110,18 +111,16 @@ def _members(holder: type | ModuleType) -> Iterator[tuple[str, object]]:
 
 
 def _used_by(code: CodeType, namespace: dict) -> Iterator[object]:
-    instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    for index, each in enumerate(instructions):
-        if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield namespace.get(each.argval)
-        elif each.opname == "IMPORT_NAME":
-            # An import that may not have run yet. Its level was loaded two instructions earlier.
-            name = resolve_name(
-                "." * instructions[index - 2].argval + each.argval, namespace.get("__package__")
-            )
+    """The globals that it reads, and the source of what it imports, which may not have been loaded yet."""
+    reads = (each for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    yield from (namespace.get(each.argval) for each in reads)
+    for kind, arguments in ModuleFinder().scan_opcodes(code):
+        if kind != "store":
+            name = arguments[-1] if kind == "absolute_import" else namespace["__package__"]
             yield from _users_sources(name.partition(".")[0])
-        elif isinstance(each.argval, CodeType):
-            yield from _used_by(each.argval, namespace)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _used_by(constant, namespace)
 
 
 def _users_sources(package: str) -> Iterator[bytes]:

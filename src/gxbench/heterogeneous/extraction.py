@@ -6,24 +6,14 @@ from torch_geometric.data import HeteroData
 
 from gxbench.datasets.synhin.reference import (
     REVERSE_PREFIX,
-    EdgeType,
     Reference,
     Relation,
     histogram,
     reverse_of,
 )
-from gxbench.datasets.typed_arrays import edge_index_of, node_counts
+from gxbench.datasets.typed_arrays import edge_index_of, labelled_type, node_counts
+from gxbench.graph.schema import EdgeType
 from gxbench.support.errors import InputError
-
-
-def labelled_type(data: HeteroData) -> str:
-    """The one node type that has `y`."""
-    found = [name for name, store in data.node_items() if store.get("y") is not None]
-    if not found:
-        raise InputError(f"the graph has no labelled node type: set y on one of {data.node_types}")
-    if len(found) > 1:
-        raise InputError(f"the node types {found} all have y; keep it on one")
-    return found[0]
 
 
 def distinct_relations(data: HeteroData) -> dict[EdgeType, np.ndarray]:

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch_geometric.data import HeteroData
 
-from gxbench.heterogeneous.extraction import distinct_relations, node_counts
+from gxbench.datasets.typed_arrays import node_counts
+from gxbench.heterogeneous.extraction import distinct_relations
 from gxbench.support.errors import InputError
 from gxbench.support.jit import kernel
 from gxbench.support.parallel import runs_within

@@ -1,12 +1,15 @@
 """F1, and the fidelity of the primary motifs."""
 
+from functools import partial
+
 import numpy as np
 import torch
+from sklearn.metrics import f1_score
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
 from gxbench.datasets.synhin.reference import reverse_of
-from gxbench.heterogeneous.extraction import labelled_type
+from gxbench.datasets.typed_arrays import labelled_type
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
 
@@ -16,14 +19,9 @@ def f1_scores(logits: Tensor, y: Tensor) -> tuple[float, float]:
 
     A class that is neither present nor predicted scores 0.
     """
-    if y.ndim == 2:
-        predicted, actual = logits > 0, y.bool()
-    else:
-        classes = torch.arange(logits.shape[1])
-        predicted, actual = logits.argmax(dim=1)[:, None] == classes, y[:, None] == classes
-    twice_hits = 2 * (predicted & actual).sum(dim=0).double()
-    total = predicted.sum(dim=0) + actual.sum(dim=0)
-    return float(twice_hits.sum() / total.sum().clamp(min=1)), float((twice_hits / total.clamp(min=1)).mean())
+    predicted = logits > 0 if y.ndim == 2 else logits.argmax(dim=1)
+    score = partial(f1_score, y.long(), predicted.long(), labels=range(logits.shape[1]), zero_division=0)
+    return score(average="micro"), score(average="macro")
 
 
 @torch.no_grad()

@@ -9,9 +9,10 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
+from gxbench.datasets.typed_arrays import labelled_type
 from gxbench.models.heterogeneous.features_only import FeaturesOnly
 from gxbench.models.heterogeneous.hgt import HGT
-from gxbench.models.heterogeneous.network import Schema
+from gxbench.models.heterogeneous.network import GraphTypes
 from gxbench.models.heterogeneous.simple_hgn import SimpleHGN
 from gxbench.models.heterogeneous.treexgnn import TreeXGNN
 from gxbench.support.errors import InputError
@@ -35,28 +36,29 @@ class Training(Settings):
     epochs: int = Field(default=100, ge=1)
     patience: int = Field(default=10, ge=1)
 
-    def build(self, name: str, schema: Schema, seed: int = 0) -> nn.Module:
+    def build(self, name: str, data: HeteroData, seed: int = 0) -> nn.Module:
         """An untrained model, ready for `load_state_dict`."""
         if name not in MODELS:
             raise InputError(f"unknown model {name!r}; choose from {', '.join(MODELS)}")
+        types = GraphTypes.of(data)
         with seeded_globals(derive(seed, "heterogeneous model")):
             if name == BASELINE:
-                return FeaturesOnly(schema).eval()
-            return GRAPH_MODELS[name](schema, self.width, self.heads, self.layers).eval()
+                return FeaturesOnly(types).eval()
+            return GRAPH_MODELS[name](types, self.width, self.heads, self.layers).eval()
 
     def fit(self, name: str, data: HeteroData, seed: int = 0) -> nn.Module:
         """The model at its best epoch, in evaluation mode."""
-        schema = Schema.of(data)
-        model, store = self.build(name, schema, seed), data[schema.labelled]
+        model, labelled = self.build(name, data, seed), labelled_type(data)
+        store = data[labelled]
         for mask in ("train_mask", "valid_mask"):
             if mask not in store or not store[mask].any():
-                raise InputError(f"training needs a {mask} with at least one node on {schema.labelled}")
+                raise InputError(f"training needs a {mask} with at least one node on {labelled}")
         with one_thread(), torch.enable_grad():
             if isinstance(model, TreeXGNN):
                 fused = model.fit_trees(data.x_dict, store.y, store.train_mask)
-                self._descend(model.network, fused, data, schema.labelled)
+                self._descend(model.network, fused, data, labelled)
             else:
-                self._descend(model, data.x_dict, data, schema.labelled)
+                self._descend(model, data.x_dict, data, labelled)
         return model.eval()
 
     def _descend(

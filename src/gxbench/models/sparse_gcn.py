@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 from torch_geometric.data import Data
 from torch_geometric.nn import GCN
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -32,7 +31,14 @@ class SparseGCN(nn.Module):
             self.sparse_x = _Matrix(rows, columns, self.x[rows, columns], (nodes, self.x.shape[1]))
 
     def forward(self) -> Tensor:
-        return _Network.apply(self, *(each for conv in self.convs for each in (conv.lin.weight, conv.bias)))
+        h = self.x
+        for conv in self.convs:
+            if h is self.x and self.sparse_x is not None:
+                transformed = self.sparse_x @ conv.lin.weight.T
+            else:
+                transformed = nn.functional.linear(h if h is self.x else h.relu_(), conv.lin.weight)
+            h = (self.adjacency @ transformed).add_(conv.bias)
+        return h
 
 
 class _Matrix:
@@ -46,36 +52,18 @@ class _Matrix:
         self.upright = by_row(rows.numpy(), columns.numpy(), shape)
         self.transposed = by_row(columns.numpy(), rows.numpy(), (shape[1], shape[0]))
 
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return _Product.apply(self, dense)
 
-class _Network(torch.autograd.Function):
-    """All layers as one step, since on small graphs autograd's bookkeeping would cost more than they do."""
 
-    @staticmethod
-    def forward(context: Any, gcn: SparseGCN, *parameters: Tensor) -> Tensor:
-        context.gcn, context.weights, context.inputs = gcn, parameters[::2], []
-        output = gcn.x
-        for weight, bias in zip(parameters[::2], parameters[1::2], strict=True):
-            context.inputs.append(output.relu_() if context.inputs else output)
-            sparse_x = gcn.sparse_x if output is gcn.x else None
-            transformed = output @ weight.T if sparse_x is None else _times(sparse_x.upright, weight.T)
-            output = _times(gcn.adjacency.upright, transformed).add_(bias)
-        return output
+class _Product(torch.autograd.Function):
+    """PyTorch's own sparse product would transpose the matrix again in every backward pass."""
 
     @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        gcn, found = context.gcn, []
-        for weight, inputs in zip(reversed(context.weights), reversed(context.inputs), strict=True):
-            d_transformed = _times(gcn.adjacency.transposed, gradient)
-            sparse_x = gcn.sparse_x if inputs is gcn.x else None
-            d_weight = (
-                d_transformed.T @ inputs if sparse_x is None else _times(sparse_x.transposed, d_transformed).T
-            )
-            found += [gradient.sum(0), d_weight]
-            if inputs is not gcn.x:
-                gradient = torch.ops.aten.threshold_backward.default(d_transformed @ weight, inputs, 0)
-        return None, *reversed(found)
+    def forward(context: Any, matrix: _Matrix, dense: Tensor) -> Tensor:
+        context.transposed = matrix.transposed
+        return torch.from_numpy(matrix.upright @ dense.detach().numpy())
 
-
-def _times(matrix: sparse.csr_array, dense: Tensor) -> Tensor:
-    return torch.from_numpy(matrix @ dense.detach().numpy())
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, torch.from_numpy(context.transposed @ gradient.numpy())

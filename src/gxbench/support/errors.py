@@ -1,8 +1,5 @@
-"""Errors that the user can fix, and how a command shows them."""
+"""Errors that the user can fix."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -39,14 +36,3 @@ def checked(name: str, kind: Any, values: Any) -> Any:
 
 
 _adapter = cache(TypeAdapter)
-
-
-@contextmanager
-def exit_on_bad_input() -> Iterator[None]:
-    """Turn bad input into one line on standard error and a non-zero exit."""
-    try:
-        yield
-    except ValidationError as error:
-        sys.exit(f"error: {describe(error)}")
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")

@@ -1,21 +1,17 @@
 """The generator of "SynHIN: Generating Synthetic Heterogeneous Information Network for Explainable AI"."""
 
-from typing import Any
-
 import numpy as np
 import torch
-from pydantic import Field, ValidationError
+from pydantic import Field
 from torch_geometric.data import HeteroData
 
 from gxbench.datasets.synhin.features import draw_centres, draw_features
-from gxbench.datasets.synhin.growing_graph import Draft
+from gxbench.datasets.synhin.growing_graph import GrowingGraph
 from gxbench.datasets.synhin.merging import in_cluster_merge, out_cluster_merge
-from gxbench.datasets.synhin.presets import preset
 from gxbench.datasets.synhin.pruning import prune
 from gxbench.datasets.synhin.reference import Reference, reverse_of
 from gxbench.datasets.synhin.subgraphs import build_subgraphs, expected_size
-from gxbench.heterogeneous.extraction import extract
-from gxbench.support.errors import InputError, describe
+from gxbench.support.errors import InputError
 from gxbench.support.seeds import derive
 from gxbench.support.settings import Settings
 
@@ -45,28 +41,30 @@ class SynHIN(Settings):
         multi_label = reference.multi_label if self.multi_label is None else self.multi_label
         self._check(reference, classes, features)
 
-        draft, subgraph = build_subgraphs(reference, self._widths(), classes, self._rng("subgraphs"))
+        growing, subgraph = build_subgraphs(reference, self._widths(), classes, self._rng("subgraphs"))
         for name in reference.node_types:
             is_labelled = name == reference.labelled
             if not is_labelled:
                 rng = self._rng("in-cluster", name)
-                draft.merge(name, in_cluster_merge(draft.cluster[name], subgraph[name], self.in_cluster, rng))
+                growing.merge(
+                    name, in_cluster_merge(growing.cluster[name], subgraph[name], self.in_cluster, rng)
+                )
             if multi_label or not is_labelled:
                 rng = self._rng("out-cluster", name)
-                draft.merge(name, out_cluster_merge(draft.cluster[name], self.out_cluster, rng))
+                growing.merge(name, out_cluster_merge(growing.cluster[name], self.out_cluster, rng))
         # Ids in order of construction would give away labels and motifs.
-        for name, nodes in draft.cluster.items():
-            draft.reorder(name, self._rng("ids", name).permutation(len(nodes)))
-        prune(draft, reference, self._rng("pruning"))
+        for name, nodes in growing.cluster.items():
+            growing.reorder(name, self._rng("ids", name).permutation(len(nodes)))
+        prune(growing, reference, self._rng("pruning"))
 
         data = HeteroData()
-        for name, cluster in draft.cluster.items():
+        for name, cluster in growing.cluster.items():
             rng = self._rng("features", name)
             centres = draw_centres(classes, features, self.centre_distance, rng)
             data[name].x = torch.from_numpy(draw_features(cluster, centres, rng))
-        _add_labels(data, draft, classes, multi_label)
-        _add_splits(data, draft.labelled, self._rng("splits"))
-        _add_edges(data, draft)
+        _add_labels(data, growing, classes, multi_label)
+        _add_splits(data, growing.labelled, self._rng("splits"))
+        _add_edges(data, growing)
         return data
 
     def _rng(self, *purpose: str) -> np.random.Generator:
@@ -96,62 +94,12 @@ class SynHIN(Settings):
             )
 
 
-def synhin(
-    reference: str | HeteroData | Reference,
-    *,
-    motifs: int = 2000,
-    in_cluster: float = 0.5,
-    out_cluster: float = 0.8,
-    centre_distance: float = 1.0,
-    motif_width: int = 3,
-    poisson: bool = False,
-    classes: int | None = None,
-    features: int | None = None,
-    multi_label: bool | None = None,
-    seed: int = 0,
-) -> HeteroData:
-    """A synthetic graph with the schema and degrees of `reference`, and a ground truth for each label.
-
-    Args:
-        reference: "imdb", "acm", "dblp", or a graph in which one node type has `y`.
-        motifs: the number of primary motifs. Each is two labelled nodes with shared neighbours.
-        in_cluster: the share of unlabelled nodes that do not merge within their label's cluster.
-        out_cluster: the share of nodes that do not merge with a node of another cluster.
-        centre_distance: between two clusters' mean features, in standard deviations of the noise.
-        motif_width: the shared neighbours of a motif. 3 gives the graphlet G20.
-        poisson: draw each motif's width as 1 + Poisson(`motif_width` - 1).
-        classes, features, multi_label: by default, those of the reference.
-
-    Returns:
-        Every node type has `x`; the labelled one also has `y`, `train_mask`, `valid_mask` and `test_mask`.
-        Each relation has `edge_index`, `truth_edges` with rows (target, label, source, destination), and
-        a mirror image whose name starts with "rev_".
-    """
-    given = {name: value for name, value in locals().items() if name in SynHIN.model_fields}
-    try:
-        # A sweep over a NumPy array hands out NumPy scalars.
-        settings = SynHIN(**{name: _plain(value) for name, value in given.items()})
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
-    if isinstance(reference, str):
-        reference = preset(reference)
-    elif isinstance(reference, HeteroData):
-        reference = extract(reference)
-    elif not isinstance(reference, Reference):
-        raise InputError(f"reference: give a preset's name or a HeteroData, not a {type(reference).__name__}")
-    return settings.generate(reference)
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _add_labels(data: HeteroData, draft: Draft, classes: int, multi_label: bool) -> None:
-    y = draft.cluster[draft.labelled]
+def _add_labels(data: HeteroData, growing: GrowingGraph, classes: int, multi_label: bool) -> None:
+    y = growing.cluster[growing.labelled]
     if multi_label:
         y = np.zeros((len(y), classes), np.float32)
-        y[tuple(draft.labels.T)] = 1
-    data[draft.labelled].y = torch.from_numpy(y)
+        y[tuple(growing.labels.T)] = 1
+    data[growing.labelled].y = torch.from_numpy(y)
 
 
 def _add_splits(data: HeteroData, labelled: str, rng: np.random.Generator) -> None:
@@ -164,11 +112,11 @@ def _add_splits(data: HeteroData, labelled: str, rng: np.random.Generator) -> No
     store.test_mask = valid_end <= rank
 
 
-def _add_edges(data: HeteroData, draft: Draft) -> None:
-    for edge_type, edges in draft.edges.items():
-        truth = draft.truth[edge_type]
-        order = np.lexsort((draft.keys(edge_type, truth[:, 2:].T), truth[:, 1], truth[:, 0]))
+def _add_edges(data: HeteroData, growing: GrowingGraph) -> None:
+    for edge_type, edges in growing.edges.items():
+        truth = growing.truth[edge_type]
+        order = np.lexsort((growing.keys(edge_type, truth[:, 2:].T), truth[:, 1], truth[:, 0]))
         data[edge_type].edge_index = torch.from_numpy(np.ascontiguousarray(edges))
         data[edge_type].truth_edges = torch.from_numpy(truth[order])
-    for edge_type in draft.edges:
+    for edge_type in growing.edges:
         data[reverse_of(edge_type)].edge_index = data[edge_type].edge_index.flip(0)

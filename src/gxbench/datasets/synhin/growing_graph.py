@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gxbench.datasets.synhin.reference import EdgeType
+from gxbench.graph.schema import EdgeType
 
 
 @dataclass
-class Draft:
+class GrowingGraph:
     """Ids count from 0 within each node type."""
 
     labelled: str

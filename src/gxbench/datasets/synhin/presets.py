@@ -4,7 +4,8 @@ IMDB and DBLP are counted from the raw tables published with MAGNN (Fu et al., 2
 published with HeCo (Wang et al., 2021).
 """
 
-from gxbench.datasets.synhin.reference import EdgeType, Reference, Relation
+from gxbench.datasets.synhin.reference import Reference, Relation
+from gxbench.graph.schema import EdgeType
 from gxbench.support.errors import InputError
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-EdgeType = tuple[str, str, str]
+from gxbench.graph.schema import EdgeType
+
 Histogram = Mapping[int, int]  # degree -> nodes that have it
 REVERSE_PREFIX = "rev_"
 

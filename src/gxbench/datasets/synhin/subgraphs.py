@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gxbench.datasets.synhin.growing_graph import Draft
+from gxbench.datasets.synhin.growing_graph import GrowingGraph
 from gxbench.datasets.synhin.reference import Reference
 
 
@@ -22,8 +22,8 @@ def expected_size(reference: Reference, motifs: int, width: int) -> float:
 
 def build_subgraphs(
     reference: Reference, widths: np.ndarray, classes: int, rng: np.random.Generator
-) -> tuple[Draft, dict[str, np.ndarray]]:
-    """The draft, and each node's subgraph.
+) -> tuple[GrowingGraph, dict[str, np.ndarray]]:
+    """The growing, and each node's subgraph.
 
     Subgraph `m` has the label `m % classes`. Its labelled nodes, `2m` and `2m + 1`, share `widths[m]`
     neighbours.
@@ -65,7 +65,7 @@ def build_subgraphs(
         )
     cluster = {name: owners % classes for name, owners in subgraph.items()}
     labels = np.column_stack([np.arange(2 * motifs), cluster[labelled]])
-    return Draft(labelled, labels, cluster, edges, truth), subgraph
+    return GrowingGraph(labelled, labels, cluster, edges, truth), subgraph
 
 
 def _share_out(

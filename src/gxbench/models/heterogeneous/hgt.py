@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from gxbench.datasets.synhin.reference import EdgeType
+from gxbench.graph.schema import EdgeType
 from gxbench.models.heterogeneous.fused_attention import attended
 from gxbench.models.heterogeneous.network import (
     AttentionLayer,
+    AttentionNetwork,
+    GraphTypes,
     Joined,
-    Schema,
     TypedLinear,
-    check_shape,
     softmax_by_destination,
 )
 
@@ -20,15 +20,15 @@ from gxbench.models.heterogeneous.network import (
 class HGTLayer(AttentionLayer):
     """Computes what PyG's `HGTConv` does, but an edge mask takes effect."""
 
-    def __init__(self, schema: Schema, width: int, heads: int) -> None:
+    def __init__(self, types: GraphTypes, width: int, heads: int) -> None:
         super().__init__()
-        self.schema, self.heads, self.channels = schema, heads, width // heads
-        self.key, self.query, self.value, self.out = (TypedLinear(schema, width, width) for _ in range(4))
-        relations = len(schema.edge_types)
+        self.types, self.heads, self.channels = types, heads, width // heads
+        self.key, self.query, self.value, self.out = (TypedLinear(types, width, width) for _ in range(4))
+        relations = len(types.edge_types)
         self.relation_key = nn.Parameter(torch.empty(relations, heads, self.channels, self.channels))
         self.relation_value = nn.Parameter(torch.empty_like(self.relation_key))
         self.prior = nn.Parameter(torch.empty(relations, heads))
-        self.skip = nn.Parameter(torch.empty(len(schema.features)))
+        self.skip = nn.Parameter(torch.empty(len(types.features)))
         self.reset_parameters()
 
     @torch.no_grad()
@@ -51,7 +51,7 @@ class HGTLayer(AttentionLayer):
         update = self.out({name: nn.functional.gelu(rows.flatten(1)) for name, rows in gathered.items()})
         gate = self.skip.sigmoid()
         return {
-            name: torch.lerp(h[name], update[name], gate[self.schema.node_number(name)]) for name in update
+            name: torch.lerp(h[name], update[name], gate[self.types.node_number(name)]) for name in update
         }
 
     def _by_messages(self, h: Mapping[str, Tensor], graph: Joined) -> Tensor:
@@ -82,7 +82,7 @@ class HGTLayer(AttentionLayer):
         return attended(*(rows.view(by_head) for rows in (query, key, value)), *torch.cat(arcs, 1))
 
     def _key_and_value(self, h: Mapping[str, Tensor], edge_type: EdgeType) -> tuple[Tensor, Tensor]:
-        source, relation = edge_type[0], self.schema.edge_types.index(edge_type)
+        source, relation = edge_type[0], self.types.edge_types.index(edge_type)
         scale = self.prior[relation, :, None, None] / self.channels**0.5
         return (
             self._project(h[source], source, self.key, self.relation_key[relation] * scale),
@@ -91,26 +91,18 @@ class HGTLayer(AttentionLayer):
 
     def _project(self, h: Tensor, node_type: str, by_type: TypedLinear, by_head: Tensor) -> Tensor:
         """The node type's map and then the relation's, multiplied out first so the nodes pass only once."""
-        linear = by_type.maps[self.schema.node_number(node_type)]
+        linear = by_type.maps[self.types.node_number(node_type)]
         relation = torch.block_diag(*by_head)
         return torch.addmm(linear.bias @ relation, h, linear.weight.T @ relation)
 
 
-class HGT(nn.Module):
-    """A linear map for each node type, `layers` HGT layers, and a linear classifier."""
-
-    def __init__(self, schema: Schema, width: int = 32, heads: int = 2, layers: int = 2) -> None:
-        super().__init__()
-        check_shape(width, heads, layers)
-        self.schema = schema
-        self.embed = TypedLinear(schema, None, width)
-        self.layers = nn.ModuleList(HGTLayer(schema, width, heads) for _ in range(layers))
-        self.classify = nn.Linear(width, schema.classes)
+class HGT(AttentionNetwork):
+    layer = HGTLayer
 
     def forward(self, x_dict: Mapping[str, Tensor], edge_index_dict: Mapping[EdgeType, Tensor]) -> Tensor:
         """Logits [labelled nodes, classes]."""
         graph = Joined(x_dict, edge_index_dict)
         h = self.embed(x_dict)
         for layer in self.layers:
-            h = layer(h, graph, self.schema.labelled if layer is self.layers[-1] else None)
-        return self.classify(h[self.schema.labelled])
+            h = layer(h, graph, self.types.labelled if layer is self.layers[-1] else None)
+        return self.classify(h[self.types.labelled])

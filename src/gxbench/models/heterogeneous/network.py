@@ -1,6 +1,6 @@
 """What the heterogeneous models share: all node types in one table, and one `propagate` call a layer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 from torch_geometric.nn import MessagePassing
 
-from gxbench.datasets.synhin.reference import EdgeType
-from gxbench.heterogeneous.extraction import labelled_type
+from gxbench.datasets.typed_arrays import labelled_type
+from gxbench.graph.schema import EdgeType
 from gxbench.support.errors import InputError
 
 
 @dataclass(frozen=True)
-class Schema:
+class GraphTypes:
     """All that a model keeps of the graph that it was built for."""
 
     features: Mapping[str, int]  # by node type
@@ -24,7 +24,7 @@ class Schema:
     classes: int
 
     @classmethod
-    def of(cls, data: HeteroData) -> "Schema":
+    def of(cls, data: HeteroData) -> "GraphTypes":
         labelled = labelled_type(data)
         if bare := [name for name, store in data.node_items() if "x" not in store]:
             raise InputError(f"every node type needs features x, but {bare[0]} has none")
@@ -85,16 +85,26 @@ def softmax_by_destination(scores: Tensor, graph: Joined) -> Tensor:
 class TypedLinear(nn.Module):
     """One linear map for each node type."""
 
-    def __init__(self, schema: Schema, inputs: int | None, outputs: int) -> None:
+    def __init__(self, types: GraphTypes, inputs: int | None, outputs: int) -> None:
         """With `inputs` None, each map takes its type's features."""
         super().__init__()
-        self.schema = schema
-        self.maps = nn.ModuleList(nn.Linear(inputs or size, outputs) for size in schema.features.values())
+        self.types = types
+        self.maps = nn.ModuleList(nn.Linear(inputs or size, outputs) for size in types.features.values())
 
     def forward(self, x_dict: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        return {name: self.maps[self.schema.node_number(name)](x) for name, x in x_dict.items()}
+        return {name: self.maps[self.types.node_number(name)](x) for name, x in x_dict.items()}
 
 
-def check_shape(width: int, heads: int, layers: int) -> None:
-    if min(width, heads, layers) < 1 or width % heads:
-        raise InputError(f"need {width=}, {heads=} and {layers=} of 1 or more, with heads dividing width")
+class AttentionNetwork(nn.Module):
+    """A linear map for each node type, `layers` layers of the class `layer`, and a linear classifier."""
+
+    layer: Callable[[GraphTypes, int, int], AttentionLayer]
+
+    def __init__(self, types: GraphTypes, width: int = 32, heads: int = 2, layers: int = 2) -> None:
+        super().__init__()
+        if min(width, heads, layers) < 1 or width % heads:
+            raise InputError(f"need {width=}, {heads=} and {layers=} of 1 or more, with heads dividing width")
+        self.types = types
+        self.embed = TypedLinear(types, None, width)
+        self.layers = nn.ModuleList(self.layer(types, width, heads) for _ in range(layers))
+        self.classify = nn.Linear(width, types.classes)

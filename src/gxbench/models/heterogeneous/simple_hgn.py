@@ -5,13 +5,12 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from gxbench.datasets.synhin.reference import EdgeType
+from gxbench.graph.schema import EdgeType
 from gxbench.models.heterogeneous.network import (
     AttentionLayer,
+    AttentionNetwork,
+    GraphTypes,
     Joined,
-    Schema,
-    TypedLinear,
-    check_shape,
     softmax_by_destination,
 )
 
@@ -20,11 +19,11 @@ NEGATIVE_SLOPE = 0.05
 
 
 class SimpleHGNLayer(AttentionLayer):
-    def __init__(self, relations: int, width: int, heads: int) -> None:
+    def __init__(self, types: GraphTypes, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.channels = heads, width // heads
         self.linear = nn.Linear(width, width, bias=False)
-        self.relation = nn.Parameter(torch.randn(relations, self.channels))
+        self.relation = nn.Parameter(torch.randn(len(types.edge_types), self.channels))
         self.relation_linear = nn.Linear(self.channels, width, bias=False)
         # For the source, the destination and the relation.
         self.attention = nn.Parameter(torch.randn(3, heads, self.channels) / width**0.5)
@@ -56,25 +55,13 @@ class SimpleHGNLayer(AttentionLayer):
         return nn.functional.elu(gathered + h), softmax
 
 
-class SimpleHGN(nn.Module):
-    """A linear map for each node type into one space, `layers` attention layers, and a linear classifier."""
-
-    def __init__(self, schema: Schema, width: int = 32, heads: int = 2, layers: int = 2) -> None:
-        super().__init__()
-        check_shape(width, heads, layers)
-        self.schema = schema
-        self.embed = TypedLinear(schema, None, width)
-        self.layers = nn.ModuleList(
-            SimpleHGNLayer(len(schema.edge_types), width, heads) for _ in range(layers)
-        )
-        self.classify = nn.Linear(width, schema.classes)
+class SimpleHGN(AttentionNetwork):
+    layer = SimpleHGNLayer
 
     def forward(self, x_dict: Mapping[str, Tensor], edge_index_dict: Mapping[EdgeType, Tensor]) -> Tensor:
         """Logits [labelled nodes, classes]."""
         graph = Joined(x_dict, edge_index_dict)
-        numbers = graph.edge_index.new_tensor(
-            [self.schema.edge_types.index(each) for each in edge_index_dict]
-        )
+        numbers = graph.edge_index.new_tensor([self.types.edge_types.index(each) for each in edge_index_dict])
         arcs = numbers.new_tensor([edges.shape[1] for edges in edge_index_dict.values()])
         relation = numbers.repeat_interleave(arcs)
         h = torch.cat(list(self.embed(x_dict).values()))
@@ -82,6 +69,6 @@ class SimpleHGN(nn.Module):
         for layer in self.layers:
             h, softmax = layer(h, graph, relation, softmaxes)
             softmaxes.append(softmax)
-        h = graph.split(h)[self.schema.labelled]
+        h = graph.split(h)[self.types.labelled]
         # Of length sqrt(width), not 1, which would make the classifier slow to grow confident.
         return self.classify(nn.functional.normalize(h) * h.shape[1] ** 0.5)

@@ -1,6 +1,6 @@
 """A job as bytes that run on another machine.
 
-An object whose `travels_once` is set, as a model with its graph is, goes into a parcel of its own. The jobs that
+An object whose `travels_once` is set, as a model with its graph is, is pickled by itself. The jobs that
 follow refer to it, so it is sent and set up only once.
 """
 
@@ -18,15 +18,15 @@ from typing import Any
 import cloudpickle
 from torch import fx, nn
 
-from gxbench.execution.cluster import ClusterError
 from gxbench.execution.code import is_users, source_digest
+from gxbench.execution.errors import ClusterError
 from gxbench.support.parallel import one_thread
 
 _REGISTRY, _GLOBAL_STATE = threading.Lock(), threading.Lock()
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Pickled:
     """Bytes, which Dask can copy and replace cheaply."""
 
     name: str
@@ -37,7 +37,7 @@ class Parcel:
         return len(self.payload)
 
 
-def run_batch(batch: object, thread_safe: bool, job: Parcel, *parts: Parcel) -> Any:
+def run_batch(batch: object, thread_safe: bool, job: Pickled, *parts: Pickled) -> Any:
     if job.source != source_digest():
         raise ClusterError(
             "cluster: a worker has another version of gxbench; install the same one everywhere"
@@ -51,7 +51,7 @@ def run_batch(batch: object, thread_safe: bool, job: Parcel, *parts: Parcel) -> 
 
 
 @lru_cache(1)
-def _opened_job(job: Parcel, *parts: Parcel) -> Any:
+def _opened_job(job: Pickled, *parts: Pickled) -> Any:
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, number: int) -> Any:
             return _opened_part(parts[number])
@@ -60,12 +60,12 @@ def _opened_job(job: Parcel, *parts: Parcel) -> Any:
 
 
 @lru_cache(1)
-def _opened_part(part: Parcel) -> Any:
+def _opened_part(part: Pickled) -> Any:
     return pickle.loads(part.payload)
 
 
 def pack(value: object) -> tuple[tuple[str, str, bytes], list]:
-    """The fields of its `Parcel`, and its parts that travel once.
+    """The fields of its `Pickled`, and its parts that travel once.
 
     The user's own modules go inside, since the workers may not have those files.
     """
