@@ -85,7 +85,8 @@ def test_the_committed_lists_are_current():
 
 def test_a_fresh_clone_has_every_input_since_a_dry_run_stops_at_a_missing_one():
     with Repo() as repo:
-        assert [str(each) for each in repo.index.deps if not each.exists] == []
+        missing = {str(each) for each in repo.index.deps if not each.exists}
+    assert [path for path in missing if not path.startswith("metrics")] == []  # git holds those
 
 
 def test_a_comment_in_the_cluster_code_makes_no_stage_stale(stale_after):

@@ -9,7 +9,7 @@ import pandas as pd
 
 def as_arrays(contents: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Of DataFrames, mappings of arrays, and arrays, which keep their names."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, each in contents.items():
         if isinstance(each, pd.DataFrame | Mapping):
             arrays |= {f"{name}/{column}": _plain(values) for column, values in each.items()}
