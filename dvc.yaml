@@ -67,6 +67,7 @@ stages:
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/truth.py
         - src/gxbench/support/settings.py
+        - src/gxbench/support/tables.py
         - stages/common/artefacts.py
         - stages/common/params.py
       params:
@@ -100,6 +101,7 @@ stages:
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
+        - src/gxbench/support/tables.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/stored.py
@@ -173,6 +175,7 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks/graph_level.py
         - src/gxbench/tasks/joining.py
         - src/gxbench/tasks/level.py
@@ -263,6 +266,7 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks/graph_level.py
         - src/gxbench/tasks/joining.py
         - src/gxbench/tasks/level.py
@@ -355,6 +359,7 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks/graph_level.py
         - src/gxbench/tasks/joining.py
         - src/gxbench/tasks/level.py
@@ -397,6 +402,7 @@ stages:
       - src/gxbench/datasets/npz.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
+      - src/gxbench/support/tables.py
       - stages/common/artefacts.py
       - stages/common/names.py
       - stages/common/params.py
@@ -479,6 +485,7 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks/graph_level.py
         - src/gxbench/tasks/joining.py
         - src/gxbench/tasks/level.py
@@ -572,6 +579,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
       - src/gxbench/tasks/graph_level.py
       - src/gxbench/tasks/joining.py
       - src/gxbench/tasks/level.py
@@ -668,6 +676,7 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks/graph_level.py
         - src/gxbench/tasks/joining.py
         - src/gxbench/tasks/level.py
@@ -723,6 +732,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
+      - src/gxbench/support/tables.py
       - src/gxbench/threats/threat.py
       - stages/common/artefacts.py
       - stages/common/names.py
@@ -835,6 +845,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
       - src/gxbench/tasks/graph_level.py
       - src/gxbench/tasks/joining.py
       - src/gxbench/tasks/level.py

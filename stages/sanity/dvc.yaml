@@ -76,6 +76,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
       - src/gxbench/tasks/graph_level.py
       - src/gxbench/tasks/joining.py
       - src/gxbench/tasks/level.py
@@ -179,6 +180,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
       - src/gxbench/tasks/graph_level.py
       - src/gxbench/tasks/joining.py
       - src/gxbench/tasks/level.py
@@ -274,6 +276,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
       - src/gxbench/tasks/graph_level.py
       - src/gxbench/tasks/joining.py
       - src/gxbench/tasks/level.py
