@@ -17,8 +17,8 @@ COMMANDS = {
     "sanity": "sanity syn1 --targets 3 --explainer grad --test mprt --out out",
 }
 HOLD = """
-from gxbench.report.folders import claimed
-with claimed("out"):
+from gxbench.report.folders import locked
+with locked("out"):
     print(flush=True)
     input()
 """

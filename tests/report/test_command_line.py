@@ -1,8 +1,13 @@
+import inspect
+import re
 import shlex
+import shutil
 import subprocess
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.nn import GCN
@@ -13,6 +18,7 @@ from gxbench.cli import audit
 from gxbench.datasets import validation
 from gxbench.report.audit_report import AuditReport
 
+pytestmark = pytest.mark.usefixtures("no_searched_levels")
 IDS = ["007", "=1+1", "<script>", "'a", *(f"n{number}" for number in range(4, 20))]
 MINE = """
 from torch_geometric.nn import GCN
@@ -68,7 +74,51 @@ def test_the_default_model_is_tested_on_held_out_nodes(capsys):
     report = audited(f"graph {QUICK} --predicted-class spam --targets 3")
     assert report.targets.label_clean.tolist() == [1, 1, 1]
     printed = capsys.readouterr().out
-    assert "on 4 held-out nodes" in printed and "Inconclusive" in printed
+    assert "Inconclusive" in printed and "Graph:     graph, 20 nodes" in printed
+    for text in (
+        printed,
+        Path("out/summary.md").read_text("utf-8"),
+        Path("out/report.html").read_text("utf-8"),
+    ):
+        assert re.search(
+            r"GCN, trained by gxbench, since no model was given: accuracy \S+ on 4 held-out", text
+        )
+
+
+def test_the_gate_exits_with_3_unless_the_verdict_is_stable(make_report, monkeypatch, capsys):
+    monkeypatch.setattr(audit, "run_audit", lambda *_: make_report())
+    assert audited(f"graph {OWN_MODEL} --require stable").verdict.label == "stable"
+    monkeypatch.setattr(audit, "run_audit", lambda *_: make_report(cosine=0.8))
+    with pytest.raises(SystemExit) as stop:
+        audited(f"graph {OWN_MODEL} --require stable")
+    assert stop.value.code == 3 and "The verdict is inconclusive" in capsys.readouterr().err
+    assert "inconclusive" in Path("out/summary.md").read_text("utf-8")
+    assert audited(f"graph {OWN_MODEL}").verdict.label == "inconclusive"
+
+
+def test_auto_adds_targets_up_to_its_cap_and_finds_what_one_audit_of_them_does(monkeypatch):
+    monkeypatch.setattr("gxbench.report.sequential.FIRST_LOOK", 2)
+    line = f"graph {OWN_MODEL} --explainer grad --attack flip --budget 1 --sanity none"
+    auto, fixed = audited(f"{line} --targets auto --max-targets 5"), audited(f"{line} --targets 5")
+    assert auto.settings["sequential"] == {"cap": 5, "looks": 3} and "all 3 looks" in str(auto)
+    for name in ("targets", "flips"):
+        found, wanted = (
+            getattr(each, name).sort_values("target", ignore_index=True) for each in (auto, fixed)
+        )
+        pd.testing.assert_frame_equal(found, wanted, atol=1e-4)
+
+
+def test_every_setting_of_audit_that_is_a_number_or_a_name_has_an_option():
+    parser = ArgumentParser()
+    audit.add_arguments(parser)
+    settings = {*inspect.signature(gxbench.audit).parameters, *gxbench.Task.model_fields}
+    assert settings - set(vars(parser.parse_args(["graph"]))) == {"data", "task", "call", "allowed"}
+
+
+def test_hyperparameters_reach_the_explainer_and_the_attack():
+    methods = "--explainer ig --explainer-setting steps=3 --attack local --attack-setting samples=2"
+    settings = audited(f"graph {OWN_MODEL} {methods} --ids n5 --sanity none --checkpoint kept").settings
+    assert (settings["explainer_settings"]["steps"], settings["attack_settings"]["samples"]) == (3, 2)
 
 
 def test_a_sample_is_drawn_from_within_a_mask():
@@ -104,6 +154,12 @@ def test_flips_of_one_kind_on_a_directed_graph_with_a_float64_model(action):
         ("graph --predicted-class eggs", "'ham', 'spam'"),
         ("graph --explainer best", "unknown explainer 'best'"),
         ("graph --attack best", "unknown attack 'best'"),
+        ("graph --explainer ig --explainer-setting steps=many", "steps: input should be a valid integer"),
+        ("graph --attack-setting effort=1", "--attack-setting worst-case.effort: unknown parameter"),
+        (f"graph {OWN_MODEL} --edge-fill colour=1", "the model reads no colour"),
+        (f"graph {OWN_MODEL} --edge-fill colour=red", "--edge-fill.colour"),
+        ("graph --max-targets 9", "needs --targets auto"),
+        ("graph --out a --checkpoint a/b", "outside --out"),
         ("graph --threat mild", "unknown threat 'mild'"),
         ("graph --allow sometimes", "add, remove or FILE.py:FUNCTION"),
         ("graph --threshold 2", "threshold: input should be less than 1"),
@@ -169,14 +225,26 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "numpy", "pandas", "matplotlib", "dvc"}
 
 
-def test_comparing_explainers_equals_comparing_their_saved_audits():
+def test_comparing_explainers_equals_comparing_their_saved_audits(capsys):
     pytest.importorskip("matplotlib")
     run(f"compare graph {OWN_MODEL} {QUICK} --explainer random --save-audits kept --out direct")
     run("compare kept/grad kept/random --out saved")
     table = Path("direct/comparison.md").read_text("utf-8")
     assert table == Path("saved/comparison.md").read_text("utf-8")
+    assert capsys.readouterr().out.endswith("each is unfaithful or unreproducible.\n")
     assert "unfaithful" in next(line for line in table.splitlines() if line.startswith("| random"))
     assert "--budget applies to a graph" in refusal("compare kept/grad kept/random --budget 1")
     assert "graph is not a saved audit" in refusal("compare kept/grad graph")
     assert "kept holds 'grad'" in refusal("compare kept/grad kept/random --out kept")
     assert "outside --out" in refusal("compare graph --explainer grad ig --save-audits new/kept --out new")
+
+
+def test_the_gate_in_the_docs_is_a_valid_workflow_with_a_valid_command():
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    (workflow,) = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    (command,) = re.findall(r"gxbench (audit .*\n.*)", workflow)
+    assert cli._parser().parse_args(command.split()).require == "stable"
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not on PATH")
+    checked = subprocess.run(["actionlint", "-"], input=workflow, text=True, capture_output=True)
+    assert checked.returncode == 0, checked.stdout

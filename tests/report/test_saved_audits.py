@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import gxbench
 from gxbench import InputError
-from gxbench.report import audit_report
+from gxbench.report import abridging, audit_report
 from gxbench.report.audit_report import AuditReport
 
 AWKWARD = [
@@ -60,14 +61,14 @@ def test_an_audit_without_results_is_saved_as_strict_json(make_report, tmp_path)
     report.flips, report.edges = report.flips[:0], report.edges[:0]
     report.save(tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text(), parse_constant=pytest.fail)
-    assert summary["format_version"] == 2 and summary["verdict"]["figures"]["attack"]["mean"] is None
+    assert summary["format_version"] == 3 and summary["verdict"]["figures"]["attack"]["mean"] is None
     assert "0 of 1 targets usable" in repr(AuditReport.load(tmp_path))
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("summary.json", '"format_version": 2', '"format_version": 3', "format version 3"),
+        ("summary.json", '"format_version": 3', '"format_version": 4', "format version 4"),
         ("summary.json", '"aim"', '"goal"', "settings.aim: missing"),
         ("summary.json", "{", "", "not an audit's summary"),
         ("targets.csv", "007", "7", "targets.csv has changed"),
@@ -144,3 +145,47 @@ def test_an_audit_of_format_1_opens_whole_and_keeps_its_verdict(tmp_path):
         "utf-8"
     )
     assert gxbench.compare([folder, tmp_path / "again"]).differences["mean"].abs().max() == 0
+
+
+def test_an_audit_of_format_2_opens_whole_and_can_be_replaced(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "audit")
+    saved, report = json.loads((folder / "summary.json").read_text()), AuditReport.load(folder)
+    assert (report.summary["means"], report.verdict.label) == (saved["means"], saved["verdict"]["label"])
+    assert report.edges.shape == pd.read_csv(folder / "edges.csv").shape
+    report.save(folder)
+    pd.testing.assert_frame_equal(AuditReport.load(folder).edges, report.edges)
+
+
+def test_only_the_head_of_a_large_explanation_is_saved_and_the_page_says_so(
+    make_report, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(abridging, "HEAD", 5)
+    report, leaves = make_report([0, 1]), np.arange(10, 110)
+    star = pd.DataFrame({"target": 0, "u": [0, *[2] * 100], "v": [2, *leaves], "score": [0.0, *leaves]})
+    report.flips = pd.DataFrame({"target": [0], "u": [2], "v": [50], "action": ["remove"]})
+    report.edges = pd.concat(
+        [
+            star.assign(
+                top=star.v.isin([109, 60]), graph="clean"
+            ),  # ranking by magnitude can choose such a set
+            star.assign(score=-star.v, top=star.v == 10, graph="attacked").query("v != 50"),
+            report.edges.query("target == 1"),
+        ],
+        ignore_index=True,
+    )
+    report.save(tmp_path / "heads")
+    heads = AuditReport.load(tmp_path / "heads")
+    kept = heads.edges.groupby(["target", "graph"]).v.agg(set)
+    assert (
+        kept[0, "clean"]
+        == {109, 60, 108, 107, 106} | {10, 2, 11, 12, 13} | {50}
+        == kept[0, "attacked"] | {50}
+    )
+    assert heads.edges.query("target == 1").shape == report.edges.query("target == 1").shape
+    assert heads.edges_left_out == len(report.edges) - len(heads.edges) == 180
+    assert "leaves out 180 rows" in (tmp_path / "heads" / "report.html").read_text("utf-8")
+    heads.save(tmp_path / "again")
+    assert contents(tmp_path / "again")["edges.csv"] == contents(tmp_path / "heads")["edges.csv"]
+    assert AuditReport.load(tmp_path / "again").edges_left_out == 180
+    report.save(tmp_path / "whole", every_edge=True)
+    pd.testing.assert_frame_equal(AuditReport.load(tmp_path / "whole").edges, report.edges)

@@ -33,7 +33,7 @@ def test_intervals_cover_the_mean_of_a_skewed_measure(count):
     ("given", "label", "words"),
     [
         ({}, "stable", "budget of 3"),
-        ({"cosine": 0.2}, "attackable", "2.0 flips on average, the attack leaves only 20%"),
+        ({"cosine": 0.2}, "attackable", "2.0 edits on average, the attack leaves only 20%"),
         ({"cosine": 0.2, "local_cosine": 0.5}, "fragile", "only 50%"),
         ({"cosine": 0.1, "local_cosine": 0.2, "reseeded_cosine": 0.25}, "unreproducible", "not evidence"),
         ({"cosine": 0.8}, "inconclusive", "0.8 after the attack"),

@@ -18,11 +18,20 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         arguments = _parser().parse_args(argv)
         arguments.command_line = shlex.join(["gxbench", *argv])
+        _load_libraries()
         with exit_on_bad_input():
             arguments.run(arguments)
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(INTERRUPTED)
+
+
+def _load_libraries() -> None:
+    """Every command needs them, and from a cold disk they take long enough to be worth a word."""
+    from gxbench.support.progress import step
+
+    with step("loading PyTorch"):
+        import_module("torch_geometric")
 
 
 def _parser() -> ArgumentParser:

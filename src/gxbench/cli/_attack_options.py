@@ -1,19 +1,13 @@
 """The attack options that `audit` and `compare` share."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from inspect import signature
+from typing import Any
 
-from gxbench.cli._execution import execution_options
-from gxbench.cli._inputs import Inputs
+from gxbench.cli._assignments import ASSIGNMENTS, with_settings
 from gxbench.cli._user_code import user_object
 from gxbench.support.errors import InputError
 from gxbench.support.registry import method_names
-
-if TYPE_CHECKING:
-    from gxbench.explainers.common.base import Explainer
-    from gxbench.report.audit_report import AuditReport
 
 _FLIP_RULES = {"add": lambda u, v, adding: adding, "remove": lambda u, v, adding: ~adding}
 
@@ -21,6 +15,9 @@ _FLIP_RULES = {"add": lambda u, v, adding: adding, "remove": lambda u, v, adding
 def add_attack_arguments(parser: ArgumentParser) -> None:
     attack = parser.add_argument_group("attack", "The defaults are those of gxbench.audit.")
     attack.add_argument("--attack", metavar="A", help=", ".join(method_names("attack")))
+    attack.add_argument(
+        "--attack-setting", **ASSIGNMENTS, help="a hyperparameter of the attack, such as queries=4096"
+    )
     attack.add_argument("--budget", type=int, metavar="B", help="the most flips for one target")
     attack.add_argument("--threat", metavar="T", help="mislead, paper or strict")
     attack.add_argument(
@@ -42,12 +39,13 @@ def add_attack_arguments(parser: ArgumentParser) -> None:
 
 def attack_options(arguments: Namespace) -> dict[str, Any]:
     """Checked keywords for `gxbench.audit`, without those that the user left to it."""
+    from gxbench.api.auditing import audit
     from gxbench.auditing.methods import as_attack
     from gxbench.threats.threat import threat_named
 
     options = {name: getattr(arguments, name) for name in ("budget", "pass_mark", "top_k", "top_fraction")}
-    if arguments.attack is not None:
-        options["attack"] = as_attack(arguments.attack)
+    attack = as_attack(arguments.attack or signature(audit).parameters["attack"].default)
+    options["attack"] = with_settings("--attack-setting", attack, arguments.attack_setting)
     if arguments.threat is not None:
         threat_named(arguments.threat)
         options["threat"] = arguments.threat
@@ -57,22 +55,6 @@ def attack_options(arguments: Namespace) -> dict[str, Any]:
     if arguments.sanity is not None:
         given["sanity"] = None if arguments.sanity == "none" else arguments.sanity
     return given
-
-
-def run_audit(
-    arguments: Namespace, inputs: Inputs, explainer: Explainer, options: dict[str, Any]
-) -> AuditReport:
-    from gxbench.api.auditing import audit
-
-    if arguments.rank_by is not None:
-        explainer = explainer.model_copy(update={"rank_by": arguments.rank_by})
-    options = options | execution_options(arguments)
-    report = audit(explainer=explainer, device=arguments.device, **inputs._asdict(), **options)
-    report.settings["command"] = arguments.command_line
-    if arguments.allow is not None:
-        # The API records only that there was a rule; `compare` must be able to tell two apart.
-        report.settings["flip_rule"] = arguments.allow
-    return report
 
 
 def _flip_rule(text: str) -> Any:

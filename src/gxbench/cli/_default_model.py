@@ -13,6 +13,7 @@ from gxbench.models.classifier import Training, check_classes
 from gxbench.models.sparse_gcn import SparseGCN
 from gxbench.models.weights import weights_of, with_weights
 from gxbench.support.errors import InputError
+from gxbench.support.progress import step
 from gxbench.support.seeds import derive, uniform
 
 _ABOUT_THE_AUDIT = ("y", "node_ids", "class_names", "directed", "motif", "truth_edges", "truth_nodes")
@@ -23,8 +24,8 @@ def target_nodes(data: Data | HeteroData) -> Data | NodeStorage:
     return data[labelled_type(data)] if isinstance(data, HeteroData) else data
 
 
-def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> nn.Module:
-    """`data` is left with what the model takes, in float32."""
+def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> tuple[nn.Module, str]:
+    """The model, and how well it does. `data` is left with what the model takes, in float32."""
     _keep_inputs(data)
     data = copy.copy(data)
     nodes = target_nodes(data)
@@ -39,7 +40,8 @@ def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> nn.
     nodes.train_mask = nodes.train_mask.bool() & labelled
     held_out = labelled & ~nodes.train_mask & nodes.get("test_mask", labelled).bool()
     name, train = ("HGT", _train_hgt) if isinstance(data, HeteroData) else ("GCN", _train_gcn)
-    model, logits = train(data, seed, executor)
+    with step(f"training the default {name}"):
+        model, logits = train(data, seed, executor)
     if held_out.any():
         predicted = logits > 0 if nodes.y.dim() == 2 else logits.argmax(1)
         accuracy = float((predicted == nodes.y)[held_out].double().mean())
@@ -47,7 +49,7 @@ def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> nn.
     else:
         score = "no labelled node is held out to test it on"
     print(f"Trained the default {name}: {score}.", flush=True)
-    return model
+    return model, score
 
 
 def _keep_inputs(data: Data | HeteroData) -> None:

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gxbench.report.folders import claimed
+from gxbench.report.folders import locked
+from gxbench.support.errors import InputError
 
 
 def add_execution_arguments(parser: ArgumentParser) -> None:
@@ -14,6 +15,9 @@ def add_execution_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--device", default="cpu", help="where the model runs, such as cuda; default: cpu")
     group.add_argument("--workers", type=int, metavar="N", help="batches at once; default: one for each core")
     group.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to run the batches on")
+    group.add_argument(
+        "--checkpoint", type=Path, metavar="DIR", help="where finished batches wait; default: beside --out"
+    )
 
 
 def execution_options(arguments: Namespace) -> dict[str, Any]:
@@ -30,11 +34,15 @@ def resumable(arguments: Namespace) -> Iterator[None]:
 
     usable_device(arguments.device)
     Executor.of(**execution_options(arguments))
-    with claimed(arguments.out):
+    with locked(arguments.out):
         yield
         Checkpoint(_folder(arguments)).clear()
 
 
 def _folder(arguments: Namespace) -> Path:
     out = arguments.out.expanduser().resolve()
-    return out.with_name(f".{out.name}.unfinished")
+    if arguments.checkpoint is None:
+        return out.with_name(f".{out.name}.unfinished")
+    if (folder := arguments.checkpoint.expanduser().resolve()).is_relative_to(out):
+        raise InputError("--checkpoint must lie outside --out, which is replaced whole")
+    return folder

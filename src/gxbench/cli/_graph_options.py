@@ -33,8 +33,10 @@ def open_graph(arguments: Namespace) -> Data | HeteroData:
     """Prints what each column or array was read as."""
     from gxbench.datasets.loading import read
     from gxbench.datasets.reading import Options
+    from gxbench.support.progress import step
 
-    data, notes = read(arguments.graph, Options(**{name: getattr(arguments, name) for name in _OPTIONS}))
+    with step("reading the graph"):
+        data, notes = read(arguments.graph, Options(**{name: getattr(arguments, name) for name in _OPTIONS}))
     for line in notes:
         encoding = sys.stdout.encoding or "utf-8"  # which may lack the letters of a column's name
         print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)

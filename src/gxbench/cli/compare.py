@@ -1,6 +1,7 @@
 """Compare explainers on their common targets, with paired intervals.
 
-Give two or more saved audits, or one graph and two or more explainers, which are then audited.
+Give two or more saved audits, or one graph and two or more explainers, which are then audited. It ends
+with a recommendation.
 Writes comparison.md, comparison.tex and comparison.pdf.
 """
 
@@ -12,10 +13,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gxbench.cli._attack_options import add_attack_arguments, attack_options, run_audit
+from gxbench.cli._attack_options import add_attack_arguments, attack_options
 from gxbench.cli._execution import resumable
-from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
-from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER, claimed
+from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_subject
+from gxbench.cli._running import run_audit
+from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER, locked
 from gxbench.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,12 +44,12 @@ def run(arguments: Namespace) -> None:
 
     COMPARISON_FOLDER.check(arguments.out)
     require_matplotlib()
-    with resumable(arguments) if arguments.explainer else claimed(arguments.out), ExitStack() as claims:
+    with resumable(arguments) if arguments.explainer else locked(arguments.out), ExitStack() as locks:
         comparison = compare(
-            _run_audits(arguments, claims) if arguments.explainer else _saved_audits(arguments)
+            _run_audits(arguments, locks) if arguments.explainer else _saved_audits(arguments)
         )
         comparison.save(arguments.out)
-    print(f"{comparison}\nMarkdown, LaTeX and PDF: {arguments.out}")
+    print(f"Markdown, LaTeX and PDF: {arguments.out}\n\n{comparison}", end="")
 
 
 def _add_audit_arguments(parser: ArgumentParser) -> ArgumentParser:
@@ -70,18 +72,18 @@ def _saved_audits(arguments: Namespace) -> list[str]:
     return arguments.sources
 
 
-def _run_audits(arguments: Namespace, claims: ExitStack) -> dict[str, AuditReport]:
+def _run_audits(arguments: Namespace, locks: ExitStack) -> dict[str, AuditReport]:
     names = list(dict.fromkeys(arguments.explainer))
     if len(arguments.sources) > 1 or len(names) < 2:
         raise InputError("with --explainer, give one graph and two or more different explainers")
     folders = _audit_folders(arguments, names) if arguments.save_audits else {}
     for folder in folders.values():
-        claims.enter_context(claimed(folder))
-    explainers, options = {name: open_explainer(name) for name in names}, attack_options(arguments)
+        locks.enter_context(locked(folder))
+    explainers, options = {name: open_explainer(name, arguments) for name in names}, attack_options(arguments)
     arguments.graph = arguments.sources[0]
-    inputs, reports = open_inputs(arguments), {}
+    subject, reports = open_subject(arguments), {}
     for name, explainer in explainers.items():
-        reports[name] = run_audit(arguments, inputs, explainer, options)
+        reports[name] = run_audit(arguments, subject, explainer, options)
         if folders:
             reports[name].save(folders[name])
     return reports

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gxbench.cli._execution import execution_options, resumable
-from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_inputs
+from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_subject
 from gxbench.report.folders import OutputFolder
 from gxbench.support.errors import InputError
 
@@ -47,23 +47,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from gxbench.auditing import inputs
     from gxbench.execution.executor import Executor
     from gxbench.randomisation.run import TESTS, Randomised
     from gxbench.randomisation.summary import describe, save, summarise
+    from gxbench.support.progress import step
 
     SANITY_FOLDER.check(arguments.out)
     settings = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
     if foreign := [name for name in settings if name not in TESTS[arguments.test].model_fields]:
         raise InputError(f"{_flag(foreign[0])} is no setting of --test {arguments.test}")
-    test, explainer = TESTS[arguments.test](**settings), open_explainer(arguments.explainer)
+    test, explainer = TESTS[arguments.test](**settings), open_explainer(arguments.explainer, arguments)
     with resumable(arguments):
-        model, data, targets, predicted_class, task, seed = open_inputs(arguments)
-        opened = inputs.open_inputs(model, data, task, device=arguments.device)
+        subject = open_subject(arguments)
         executor = Executor.of(**execution_options(arguments))
-        randomised = Randomised(opened, explainer, targets, predicted_class, seed, executor)
-        scores, curves = randomised.scores(test), randomised.curves(test)
-        summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": seed}
+        with step(f"{test.name} of {explainer.name}"):
+            opened = subject.opened(arguments.device)
+            randomised = Randomised(
+                opened, explainer, subject.targets, subject.predicted_class, subject.seed, executor
+            )
+            scores, curves = randomised.scores(test), randomised.curves(test)
+        summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": subject.seed}
         summary |= summarise(test, scores, curves) | {"command": arguments.command_line}
         with SANITY_FOLDER.replacing(arguments.out) as folder:
             save(folder, summary, scores, curves)

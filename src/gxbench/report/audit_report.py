@@ -1,19 +1,20 @@
 """The result of an audit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
+from gxbench.report.abridging import abridged
 from gxbench.report.folders import AUDIT_FOLDER
-from gxbench.report.measures import BASELINES, MEASURES, figure_columns, means, usable
 from gxbench.report.page import render_page
 from gxbench.report.saved_tables import Manifest, load_table, save_table
 from gxbench.report.summary import FORMAT_VERSION, summarise
+from gxbench.report.text import markdown_summary, terminal_summary
 from gxbench.report.tidy import write_json, write_text
-from gxbench.report.verdict import Label, Verdict, judge
+from gxbench.report.verdict import Label, Verdict, verdict_of
 from gxbench.support.errors import InputError, describe
 
 _TABLES = ("targets", "flips", "edges")
@@ -27,26 +28,38 @@ class AuditReport:
     flips: pd.DataFrame
     edges: pd.DataFrame
     settings: dict[str, Any]
+    edges_left_out: int = 0  # the rows of `edges` that `save` dropped, if this report was loaded
 
     @property
     def verdict(self) -> Verdict:
-        return judge(self.targets, self.settings)
+        return verdict_of(self.targets, self.settings)
 
     @property
     def summary(self) -> dict[str, Any]:
         """The verdict, counts, means with 95% intervals, and settings, as plain values."""
         return summarise(self.targets, self.settings)
 
-    def save(self, folder: str | Path) -> None:
-        """Write the tables, summary.json and report.html to a new or empty folder, or over an audit."""
-        with AUDIT_FOLDER.replacing(folder) as draft:
+    def markdown(self) -> str:
+        """The verdict and its figures, short enough for a pull request."""
+        return markdown_summary(self.targets, self.settings)
+
+    def save(self, folder: str | Path, *, every_edge: bool = False) -> None:
+        """Write the tables, the summaries and report.html to a new or empty folder, or over an audit.
+
+        Of a very large explanation only the head is saved, unless `every_edge` is set.
+        """
+        heads = abridged(self.targets, self.flips, self.edges, self.settings.get("task", {}))
+        edges = self.edges if every_edge else heads
+        saved = replace(self, edges=edges, edges_left_out=self.edges_left_out + len(self.edges) - len(edges))
+        with AUDIT_FOLDER.replacing(folder) as new:
             tables = {
-                name: save_table(getattr(self, name), draft / f"{name}.csv").model_dump() for name in _TABLES
+                name: save_table(getattr(saved, name), new / f"{name}.csv").model_dump() for name in _TABLES
             }
-            write_json(self.summary | {"tables": tables}, draft / "summary.json")
-            write_text(
-                render_page(self.targets, self.flips, self.edges, self.settings), draft / "report.html"
-            )
+            stored = {"tables": tables, "edges_left_out": saved.edges_left_out}
+            write_json(self.summary | stored, new / "summary.json")
+            write_text(self.markdown(), new / "summary.md")
+            page = render_page(self.targets, self.flips, heads, self.settings, saved.edges_left_out)
+            write_text(page, new / "report.html")
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -70,24 +83,10 @@ class AuditReport:
         if version == 1:
             # It holds no faithfulness to judge by, so it keeps the verdict that it was given.
             settings["recorded_verdict"] = saved.verdict.model_dump()
-        return cls(**tables, settings=settings)
+        return cls(**tables, settings=settings, edges_left_out=saved.edges_left_out)
 
     def __repr__(self) -> str:
-        settings, verdict = self.settings, self.verdict
-        shown = dict(zip(figure_columns(settings).values(), verdict.figures.values(), strict=True))
-        rules = {name: each for name, each in means(usable(self.targets)).items() if name in BASELINES}
-        shown |= sorted(rules.items(), key=lambda item: item[1].mean)[-1:]
-        return "\n".join(
-            [
-                f"Audit of {settings['explainer']} under {settings['attack']} (budget {settings['budget']}, "
-                f"{settings['threat']} threat model): {len(usable(self.targets)):,} of {len(self.targets):,} "
-                "targets usable",
-                "Means with 95% intervals:",
-                *(f"  {MEASURES[column].label:<41}{figure}" for column, figure in shown.items()),
-                str(verdict),
-                *verdict.notes,
-            ]
-        )
+        return terminal_summary(self.targets, self.settings)
 
 
 class _Versioned(BaseModel):
@@ -122,3 +121,4 @@ class _Saved(BaseModel):
     verdict: _Verdict
     settings: _Settings
     tables: _Manifests
+    edges_left_out: int = 0

@@ -10,13 +10,22 @@ from typing import Any
 import pandas as pd
 
 from gxbench.report.audit_report import AuditReport
-from gxbench.report.comparison_tables import Table, to_latex, to_markdown
-from gxbench.report.estimates import Estimate
+from gxbench.report.estimates import Estimate, confidence_of
 from gxbench.report.folders import COMPARISON_FOLDER
-from gxbench.report.measures import BASELINES, FIGURES, MEASURES, figure_columns, measured, usable
+from gxbench.report.measures import (
+    AFTER_THE_ATTACK,
+    BASELINES,
+    FIGURES,
+    MEASURES,
+    figure_columns,
+    measured,
+    usable,
+)
+from gxbench.report.recommendation import recommend
 from gxbench.report.summary import plain_settings
+from gxbench.report.text_tables import Table, escape_latex, escape_markdown, to_latex, to_markdown
 from gxbench.report.tidy import write_text
-from gxbench.report.verdict import Verdict, judge
+from gxbench.report.verdict import Verdict, verdict_of
 from gxbench.support.errors import InputError
 
 # Every other setting must agree, so that a new one is checked without being listed.
@@ -28,13 +37,16 @@ _MAY_DIFFER = {
     "failures",
     "recorded_verdict",
     "command",
+    "origin",
+    "sequential",
+    "links_in_graph",
     "device",
     "versions",
     "class_names",
 }
 _COLUMNS = {
     "robust_fidelity_clean": "Robust Fidelity",
-    "flips": "Flips",
+    "flips": "Edits",
     "fidelity_plus": "Fidelity+",
     "fidelity_minus": "Fidelity−",
     "gea_clean": "GEA before",
@@ -55,6 +67,7 @@ class Comparison:
     settings: dict[str, Any]  # those that the audits share
     transferred: list[str]
     refined: list[str]
+    confidence: float  # of each interval
 
     @property
     def means(self) -> pd.DataFrame:
@@ -67,39 +80,63 @@ class Comparison:
 
     @property
     def differences(self) -> pd.DataFrame:
-        """The same for `first` minus `second`, paired by target."""
+        """The same for `first` minus `second`, paired by target.
+
+        `comparable` is false for a figure after the attack, if that was direct for one and transferred for the other.
+        """
         return pd.DataFrame(
-            {"first": first, "second": second, "metric": metric, **self._gap(first, second, metric)._asdict()}
+            {
+                "first": first,
+                "second": second,
+                "metric": metric,
+                **self._gap(first, second, metric)._asdict(),
+                "comparable": self._comparable(first, second, metric),
+            }
             for first, second in combinations(self.rows, 2)
             for metric in self._metrics()
         )
 
+    @property
+    def recommendation(self) -> str:
+        """Which explainer to use, or that the data do not separate them."""
+        return recommend(self.verdicts, self.differences, self.settings, self.refined)
+
     def markdown(self) -> str:
-        return to_markdown(self._tables())
+        return f"{to_markdown(self._tables())}\n{escape_markdown(self.recommendation)}\n"
 
     def latex(self) -> str:
-        return to_latex(self._tables())
+        return f"{to_latex(self._tables())}\n{escape_latex(self.recommendation)}\n"
 
     def save(self, folder: str | Path) -> None:
         """Write comparison.md, .tex and .pdf to a new or empty folder, or over an earlier comparison."""
         require_matplotlib()
         from gxbench.report.comparison_figure import draw_comparison
 
-        with COMPARISON_FOLDER.replacing(folder) as draft:
-            write_text(f"# {COMPARISON_FOLDER.signature}\n\n{self.markdown()}", draft / "comparison.md")
-            write_text(self.latex(), draft / "comparison.tex")
+        with COMPARISON_FOLDER.replacing(folder) as new:
+            write_text(f"# {COMPARISON_FOLDER.signature}\n\n{self.markdown()}", new / "comparison.md")
+            write_text(self.latex(), new / "comparison.tex")
             draw_comparison(
-                self.means, self.differences, self.settings, self._scope(), draft / "comparison.pdf"
+                self.means, self.differences, self.settings, self._scope(), new / "comparison.pdf"
             )
 
     def __repr__(self) -> str:
         return self.markdown()
 
     def _mean(self, name: str, metric: str) -> Estimate:
-        return MEASURES[metric].mean(self.rows[name][metric])
+        return MEASURES[metric].mean(self.rows[name][metric], self.confidence)
 
     def _gap(self, first: str, second: str, metric: str) -> Estimate:
-        return MEASURES[metric].difference(self.rows[first][metric], self.rows[second][metric])
+        return MEASURES[metric].difference(
+            self.rows[first][metric], self.rows[second][metric], self.confidence
+        )
+
+    def _comparable(self, first: str, second: str, metric: str) -> bool:
+        return metric not in AFTER_THE_ATTACK or (first in self.transferred) == (second in self.transferred)
+
+    def _marked_gap(self, first: str, second: str, metric: str) -> str:
+        gap = self._gap(first, second, metric)
+        starred = self._comparable(first, second, metric) and (gap.low > 0 or gap.high < 0)
+        return gap.text(MEASURES[metric].digits) + "*" * starred
 
     def _metrics(self) -> list[str]:
         found = [measured(rows) for rows in self.rows.values()]
@@ -126,30 +163,35 @@ class Comparison:
             )
         if self.transferred:
             stability += (
-                f" For {', '.join(self.transferred)}, flips were transferred from a stand-in PGExplainer."
+                f" For {', '.join(self.transferred)}, flips were transferred from a stand-in PGExplainer, "
+                "so no difference from a directly attacked explainer is starred after the attack."
             )
         pooled = pd.concat(self.rows.values())
         levels = [
-            f"{MEASURES[name].label}: {pooled[name].mean():.2f}." for name in _LEVELS if name in metrics
+            f"{MEASURES[name].label}: {pooled[name].mean():z.{MEASURES[name].digits}f}."
+            for name in _LEVELS
+            if name in metrics
         ]
         if "sanity" in others and (sanity := self.settings.get("sanity")):
             levels.append(f"Sanity is the {sanity['test']} test, where {sanity['better']} is better.")
 
         def means(columns: Mapping[str, str]) -> list[list[str]]:
-            return [[name, *(str(self._mean(name, metric)) for metric in columns)] for name in self.rows]
+            return [
+                [name, *(self._mean(name, metric).text(MEASURES[metric].digits) for metric in columns)]
+                for name in self.rows
+            ]
 
         def gaps(columns: Mapping[str, str]) -> list[list[str]]:
             return [
-                [" − ".join(pair), *(_starred(self._gap(*pair, metric)) for metric in columns)]
-                for pair in pairs
+                [" − ".join(pair), *(self._marked_gap(*pair, metric) for metric in columns)] for pair in pairs
             ]
 
         paired = (
             "paired by target. A star marks a 95% interval that excludes 0, uncorrected for multiple tests."
         )
-        judged = [[*row, self.verdicts[row[0]].label] for row in means(figures)]
+        with_verdicts = [[*row, self.verdicts[row[0]].label] for row in means(figures)]
         return [
-            Table(stability, ["Explainer", *figures.values(), "Verdict"], judged),
+            Table(stability, ["Explainer", *figures.values(), "Verdict"], with_verdicts),
             Table(f"Differences in these figures, {paired}", ["Pair", *figures.values()], gaps(figures)),
             Table(
                 " ".join(["Other measures.", *levels]),
@@ -182,10 +224,11 @@ def compare(audits: Sequence[Audit] | Mapping[str, Audit]) -> Comparison:
     rows = {name: table.loc[common] for name, table in tables.items()}
     return Comparison(
         rows,
-        {name: judge(rows[name], report.settings) for name, report in reports.items()},
+        {name: verdict_of(rows[name], report.settings) for name, report in reports.items()},
         settings,
         [name for name, report in reports.items() if report.settings["transferred"]],
         [name for name, report in reports.items() if report.settings["explainer"] == "refined"],
+        max(confidence_of(report.settings) for report in loaded),
     )
 
 
@@ -230,7 +273,3 @@ def _mismatch(ours: dict, theirs: dict, prefix: str = "") -> tuple[str, Any, Any
         elif one != other:
             return prefix + key, one, other
     return None
-
-
-def _starred(gap: Estimate) -> str:
-    return f"{gap}*" if gap.low > 0 or gap.high < 0 else str(gap)

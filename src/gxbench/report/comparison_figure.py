@@ -19,7 +19,7 @@ def draw_comparison(
     means: pd.DataFrame, differences: pd.DataFrame, settings: Mapping[str, Any], title: str, path: Path
 ) -> None:
     names, columns = means.audit.unique().tolist(), figure_columns(settings)
-    gaps = differences[differences["first"] == names[0]]
+    gaps = differences[(differences["first"] == names[0]) & differences.comparable]
     gaps = gaps.assign(audit=gaps.second, mean=-gaps["mean"], low=-gaps.high, high=-gaps.low)
     with figure(path, 1, 2, size=(8, 1.8 + 0.7 * len(names)), sharey=True) as (drawing, ((left, right),)):
         _intervals(left, means, names, columns, set(marks(settings).values()))
@@ -44,7 +44,7 @@ def _intervals(
         axes.axhline(boundary, color="#e4e4e4", linewidth=0.8)
     for place, column in enumerate(columns.values()):
         rows = table[table.metric == column]
-        heights = rows.audit.map(names.index) + 0.2 * (place - (len(columns) - 1) / 2)
+        heights = pd.Index(names).get_indexer(rows.audit) + 0.2 * (place - (len(columns) - 1) / 2)
         axes.hlines(heights, rows.low, rows.high, color=COLOURS[place])
         axes.plot(
             rows["mean"],

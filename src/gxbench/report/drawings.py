@@ -1,69 +1,96 @@
-"""The edges that the page draws for each target, as flat arrays. The browser lays them out on demand."""
+"""What the page draws and lists for each target, as flat arrays. The browser lays them out on demand."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gxbench.report.subgraphs import anchor_names, end_names, on_shortest_paths
+
 MAX_EDGES = 250  # in one drawing; more cannot be read
-PAGE_EDGES = 400_000  # in all drawings together, which keeps the page to about 6 MB
+PAGE_EDGES = 400_000  # in all drawings together, which keeps the page to about 10 MB
 MAX_DRAWINGS = 5_000
 
-# An edge's state is the sum of these bits. report.js reads them.
-BEFORE, TOP_BEFORE, AFTER, TOP_AFTER, ADDED, REMOVED = 1, 2, 4, 8, 16, 32
+# An edge's state is the sum of these bits. drawing.js reads them.
+BEFORE, TOP_BEFORE, AFTER, TOP_AFTER, ADDED, REMOVED, ON_PATH = 1, 2, 4, 8, 16, 32, 64
 
 
 def drawings(
-    targets: pd.Series, damage: pd.Series, flips: pd.DataFrame, edges: pd.DataFrame
+    targets: pd.DataFrame,
+    places: np.ndarray,
+    flips: pd.DataFrame,
+    edges: pd.DataFrame,
+    task: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Target i is the node `names[i]`, and shows the edges `start[i]:start[i + 1]` of its `total[i]`.
+    """Target i has the marked nodes `anchors[i]`, and shows the edges `start[i]:start[i + 1]` of its `total[i]`.
 
-    Past `MAX_DRAWINGS`, the targets with the most `damage` are drawn.
+    Nodes are places in `names`. Only targets whose `places` are among the first `MAX_DRAWINGS` are drawn.
     """
-    if "u_type" in edges and len(edges):
-        targets, flips, edges = _with_types(targets, flips, edges)
-    states = (1 + 2 * edges.top.to_numpy(np.int64)) * np.where(edges.graph == "clean", BEFORE, AFTER)
-    states = np.append(states, np.where(flips.action == "add", ADDED, REMOVED))
-    ids = pd.concat([targets, *(table[name] for name in ("target", "u", "v") for table in (edges, flips))])
-    codes, names = pd.factorize(ids)
-    owner, u, v = codes[len(targets) :].reshape(3, -1)
+    anchors, rows = anchor_names(targets, edges, task), _rows(targets, flips, edges)
+    codes, names = pd.factorize(np.concatenate([anchors.ravel(), rows.u, rows.v]))
+    anchors = codes[: anchors.size].reshape(anchors.shape)
+    rows["u"], rows["v"] = codes[anchors.size :].reshape(2, -1)
+    rows = _by_importance(_merged(rows), anchors, len(names))
 
-    # One row for each edge of a target, with the bits of all its rows.
-    pairs = u * len(names) + v
-    order = np.lexsort((pairs, owner))
-    firsts = np.flatnonzero(
-        (np.diff(owner[order], prepend=-1) != 0) | (np.diff(pairs[order], prepend=-1) != 0)
-    )
-    states = np.bitwise_or.reduceat(states[order], firsts)
-    owner, u, v = (column[order[firsts]] for column in (owner, u, v))
-
-    flipped, top = (states & bits > 0 for bits in (ADDED | REMOVED, TOP_BEFORE | TOP_AFTER))
-    order = np.lexsort(((u != owner) & (v != owner), ~top, ~flipped, owner))
-    total = np.bincount(owner, minlength=len(targets))[: len(targets)]
-    drawn = damage.rank(method="first", ascending=False, na_option="bottom").to_numpy() <= MAX_DRAWINGS
+    total = np.bincount(rows.owner, minlength=len(targets))
+    drawn = places < MAX_DRAWINGS
     cap = next(cap for cap in range(MAX_EDGES, 0, -10) if total[drawn].clip(max=cap).sum() <= PAGE_EDGES)
     shown = np.where(drawn, total.clip(max=cap), 0)
-    start = np.append(0, shown.cumsum())
-    kept = order[np.arange(start[-1]) + np.repeat(total.cumsum() - total - start[:-1], shown)]
+    rows = rows[rows.groupby("owner").cumcount() < shown[rows.owner]]
 
-    nodes, ends = np.unique(np.concatenate([np.arange(len(targets)), u[kept], v[kept]]), return_inverse=True)
-    u, v = ends[len(targets) :].reshape(2, -1)
-    arrays = {"u": u, "v": v, "state": states[kept], "start": start, "total": total}
-    return {"names": [str(name) for name in names[nodes]]} | {
-        key: each.tolist() for key, each in arrays.items()
+    nodes, ends = np.unique(np.concatenate([anchors.ravel(), rows.u, rows.v]), return_inverse=True)
+    u, v = ends[anchors.size :].reshape(2, -1)
+    relation, relations = pd.factorize(rows.relation)
+    arrays = {"u": u, "v": v, "relation": relation, "state": rows.state, "total": total}
+    arrays |= {"anchors": ends[: anchors.size].reshape(anchors.shape), "start": np.append(0, shown.cumsum())}
+    listed = rows.state & (TOP_BEFORE | TOP_AFTER | ADDED | REMOVED) > 0
+    return {
+        "names": [str(name) for name in names[nodes]],
+        "relations": relations.tolist(),
+        **{key: each.tolist() for key, each in arrays.items()},
+        **{when: _short(rows[when].where(listed)) for when in ("before", "after")},
     }
 
 
-def _with_types(
-    targets: pd.Series, flips: pd.DataFrame, edges: pd.DataFrame
-) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame]:
-    """In a heterogeneous graph an id is unique only within its type, so nodes go by both."""
-    # The tables do not name the targets' type. It is the one whose ends keep having their target's id.
-    at_target = pd.concat([edges[f"{end}_type"][edges[end] == edges.target] for end in "uv"])
-    prefix = f"{at_target.mode()[0]} "
+def _rows(targets: pd.DataFrame, flips: pd.DataFrame, edges: pd.DataFrame) -> pd.DataFrame:
+    """One for each row of `edges` and of `flips`."""
+    clean = edges.graph == "clean"
+    scored = edges.assign(
+        state=(1 + 2 * edges.top.astype(int)) * np.where(clean, BEFORE, AFTER),
+        before=edges.score.where(clean),
+        after=edges.score.mask(clean),
+    )
+    edited = flips.assign(state=np.where(flips.action == "add", ADDED, REMOVED), before=np.nan, after=np.nan)
+    parts = []
+    for table in (scored, edited):
+        ends = dict(zip("uv", end_names(table).T, strict=True))
+        owner = pd.Index(targets.target).get_indexer(table.target)
+        parts.append(
+            table[["state", "before", "after"]].assign(
+                owner=owner, **ends, relation=table.get("relation", "")
+            )
+        )
+    return pd.concat(parts, ignore_index=True).query("owner >= 0")
 
-    def typed(table: pd.DataFrame) -> pd.DataFrame:
-        ends = {end: table[f"{end}_type"].astype(str) + " " + table[end].astype(str) for end in "uv"}
-        return table.assign(target=prefix + table.target.astype(str), **ends)
 
-    return prefix + targets.astype(str), typed(flips), typed(edges)
+def _merged(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row for each edge of a target. Its rows have different bits, so they add up."""
+    edges = rows.groupby(["owner", "u", "v", "relation"], as_index=False)
+    return edges.agg({"state": "sum", "before": "max", "after": "max"})
+
+
+def _by_importance(rows: pd.DataFrame, anchors: np.ndarray, nodes: int) -> pd.DataFrame:
+    """For each target: the edits, the top sets, the paths from the target to those, and then by score."""
+    owner, ends = rows.owner.to_numpy(), rows[["u", "v"]].to_numpy()
+    edited, top = (rows.state.to_numpy() & bits > 0 for bits in (ADDED | REMOVED, TOP_BEFORE | TOP_AFTER))
+    # All targets at once, each with nodes of its own.
+    own_anchors = np.arange(len(anchors))[:, None] * nodes + anchors
+    joining = on_shortest_paths(owner[:, None] * nodes + ends, own_anchors, edited | top)
+    score = rows[["before", "after"]].max(axis=1).to_numpy()
+    rows = rows.assign(state=rows.state + ON_PATH * (joining & ~edited & ~top))
+    return rows.iloc[np.lexsort((-score, ~joining, ~top, ~edited, owner))]
+
+
+def _short(scores: pd.Series) -> list[float | None]:
+    return [float(f"{score:.3g}") if np.isfinite(score) else None for score in scores]

@@ -7,20 +7,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gxbench.report import seals
+from gxbench.report import file_digests
 from gxbench.support.errors import InputError
 from gxbench.support.files import DRAFT_PREFIX
 
 
 @contextmanager
-def claimed(folder: str | Path, *, again: bool = False) -> Iterator[None]:
-    """Keep every other writer from `folder`, until the end or until this process dies. `again` allows nesting."""
+def locked(folder: str | Path, *, reentrant: bool = False) -> Iterator[None]:
+    """Keep every other writer from `folder`, until the end or until this process dies."""
     from filelock import FileLock, Timeout
 
     path = Path(folder).expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0, is_singleton=True)
-    if lock.is_locked and again:
+    if lock.is_locked and reentrant:
         yield
         return
     busy = InputError(f"{folder}: another run is writing to it; wait for that, or name another folder")
@@ -70,30 +70,30 @@ class OutputFolder(NamedTuple):
 
     @contextmanager
     def replacing(self, folder: str | Path) -> Iterator[Path]:
-        """Yield an empty draft folder, which takes the place of `folder` on success."""
+        """Yield an empty folder, which takes the place of `folder` on success."""
         path = self.check(folder)
         with (
-            claimed(folder, again=True),
+            locked(folder, reentrant=True),
             tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as scratch,
         ):
-            draft, earlier = Path(scratch, "new"), Path(scratch, "earlier")
-            draft.mkdir()
-            yield draft
-            seals.seal(draft / self.files[0])
+            new, earlier = Path(scratch, "new"), Path(scratch, "earlier")
+            new.mkdir()
+            yield new
+            file_digests.record(new / self.files[0])
             self.check(folder)  # writing took time, in which the folder may have gained a file
             try:
                 if path.exists():
-                    draft.chmod(path.stat().st_mode)
+                    new.chmod(path.stat().st_mode)
                     path.rename(earlier)
-                draft.rename(path)
+                new.rename(path)
             finally:
                 if earlier.exists() and not path.exists():
                     earlier.rename(path)
 
     def _edited(self, path: Path) -> list[str]:
-        if (edited := seals.edited(path / self.files[0])) is not None:
+        if (edited := file_digests.edited(path / self.files[0])) is not None:
             return edited
-        # Without a seal, only the digests of an audit's tables can vouch for a folder.
+        # Without file digests, only the digests of an audit's tables can vouch for a folder.
         from gxbench.report.saved_tables import edited_tables
 
         return edited_tables(path / self.files[0])
@@ -105,6 +105,6 @@ class OutputFolder(NamedTuple):
 
 
 AUDIT_FOLDER = OutputFolder(
-    "gxbench audit", ("summary.json", "targets.csv", "flips.csv", "edges.csv", "report.html")
+    "gxbench audit", ("summary.json", "targets.csv", "flips.csv", "edges.csv", "report.html", "summary.md")
 )
 COMPARISON_FOLDER = OutputFolder("gxbench comparison", ("comparison.md", "comparison.tex", "comparison.pdf"))

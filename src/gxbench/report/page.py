@@ -1,26 +1,66 @@
 """report.html: one page that needs no network."""
 
-import json
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from pandas.api.types import is_numeric_dtype
 
+from gxbench.report.advice import QUESTION, advise
 from gxbench.report.drawings import drawings
-from gxbench.report.estimates import Estimate
-from gxbench.report.measures import AIMS, BASELINES, MEASURES, figure_columns
+from gxbench.report.estimates import Estimate, rounded
+from gxbench.report.measures import ALTERNATIVES, BASELINES, MEASURES, figure_columns
 from gxbench.report.rerun import rerun_command
-from gxbench.report.summary import class_name, summarise
+from gxbench.report.summary import plain_settings, summarise
+from gxbench.report.target_table import places_by_damage, table_columns
 from gxbench.report.verdict import LEAST_OVERLAP, MIN_TARGETS
+from gxbench.report.vocabulary import vocabulary_of
+
+_SHOWN_ELSEWHERE = ("hashes", "command", "failures", "recorded_verdict", "origin")
 
 
 def render_page(
-    targets: pd.DataFrame, flips: pd.DataFrame, edges: pd.DataFrame, settings: Mapping[str, Any]
+    targets: pd.DataFrame,
+    flips: pd.DataFrame,
+    edges: pd.DataFrame,
+    settings: Mapping[str, Any],
+    edges_left_out: int = 0,
 ) -> str:
-    summary, columns = summarise(targets, settings), figure_columns(settings)
+    places, words = places_by_damage(targets, settings), vocabulary_of(settings)
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            **summarise(targets, settings),
+            advice=advise(targets, settings),
+            words=words,
+            figure_columns=figure_columns(settings),
+            edges_left_out=edges_left_out,
+            command=rerun_command(settings, _given(targets)),
+            record=_record(settings),
+            data={
+                "columns": table_columns(targets, settings),
+                "places": places.tolist(),
+                "changed": (targets.delta_label > 0).tolist(),
+                "drawings": drawings(targets, places, flips, edges, settings.get("task", {})),
+                "directed": settings.get("graph", {}).get("directed", False),
+                "words": words._asdict(),
+            },
+        )
+    )
+
+
+def _given(targets: pd.DataFrame) -> list:
+    """The targets as `audit` takes them."""
+    if "source" in targets:
+        return list(zip(targets.source.tolist(), targets.destination.tolist(), strict=True))
+    return targets.target.tolist()
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("gxbench.report"),
         autoescape=True,
@@ -29,67 +69,48 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters["interval"] = _interval
-    environment.filters["setting"] = _setting
-    return environment.get_template("report.html").render(
-        **summary,
-        aim=AIMS[settings["aim"]],
-        baselines=BASELINES,
-        least_overlap=LEAST_OVERLAP,
-        figure_labels={name: MEASURES[column].label for name, column in columns.items()},
-        figure_columns=columns,
-        measures=MEASURES,
-        min_targets=MIN_TARGETS,
-        command=rerun_command(settings, targets.target.tolist()),
-        data={
-            "columns": _table(targets, settings, summary["means"]),
-            "drawings": drawings(targets.target, -targets[columns["attack"]], flips, edges),
-            "directed": settings.get("graph", {}).get("directed", False),
-        },
-    )
-
-
-def _table(targets: pd.DataFrame, settings: Mapping[str, Any], means: Mapping[str, Any]) -> list[dict]:
-    """The sortable table, by column. `digits` is None for text."""
-    figures = figure_columns(settings)
-    numbers = {
-        "prob_clean": ("Prob. before", 2),
-        "prob_attacked": ("Prob. after", 2),
-        "scope_size": ("Scope", 0),
-        "flips": ("Flips", 0),
-        **{column: (MEASURES[column].label, 2) for column in figures.values()},
+    environment.filters |= {"rounded": rounded, "grouped": "{:,}".format}
+    environment.globals |= {
+        "question": QUESTION,
+        "measures": MEASURES,
+        "other_explainers": BASELINES | ALTERNATIVES,
+        "least_overlap": LEAST_OVERLAP,
+        "min_targets": MIN_TARGETS,
+        "interval": _interval,
     }
-    optional = {
-        "gea_clean": "GEA before",
-        "gea_attacked": "GEA after",
-        "gea_chance": "GEA chance",
-        "gea_ceiling": "GEA ceiling",
-        "fidelity_plus": "Fidelity+",
-        "sanity": "Sanity",
-    }
-    numbers |= {name: (label, 2) for name, label in optional.items() if name in means}
-    texts = {
-        "Target": [str(target) for target in targets.target],
-        "Status": targets.status.tolist(),
-        "Class": [class_name(label, settings) for label in targets.label_clean],
-    }
-    columns: list[dict] = [{"label": label, "digits": None, "values": each} for label, each in texts.items()]
-    if is_numeric_dtype(targets.target):
-        columns[0]["keys"] = targets.target.rank().tolist()  # JavaScript would round large ids
-    for name, (label, digits) in numbers.items():
-        values = json.loads(targets[name].to_json(orient="values", double_precision=4))
-        columns.append(
-            {"label": label, "digits": digits, "values": values, "first": name == figures["attack"]}
-        )
-    return columns
+    return environment
 
 
-def _interval(figure: Mapping[str, Any] | None) -> str:
-    if not figure:
+def _interval(means: Mapping[str, Mapping[str, Any]], name: str) -> str:
+    if name not in means:
         return "–"
-    mean, low, high = (math.nan if figure[name] is None else figure[name] for name in ("mean", "low", "high"))
-    return str(Estimate(mean, low, high, figure["n"]))
+    mean, low, high = (
+        math.nan if means[name][end] is None else means[name][end] for end in ("mean", "low", "high")
+    )
+    return Estimate(mean, low, high, means[name]["n"]).text(MEASURES[name].digits)
 
 
-def _setting(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _record(settings: Mapping[str, Any]) -> dict[str, str]:
+    shown = {name: value for name, value in plain_settings(settings).items() if name not in _SHOWN_ELSEWHERE}
+    record = {_spaced(name).capitalize(): _in_words(value) for name, value in shown.items()}
+    record |= {f"SHA-256 of the {name}": digest for name, digest in settings.get("hashes", {}).items()}
+    return {name: text for name, text in record.items() if text}
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        texts = {name: _in_words(each) for name, each in value.items()}
+        return "; ".join(
+            f"{_spaced(name)} ({text})" if isinstance(value[name], dict) else f"{_spaced(name)}: {text}"
+            for name, text in texts.items()
+            if text
+        )
+    if isinstance(value, list):
+        return ", ".join(map(_in_words, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")

@@ -52,13 +52,13 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
     if left_out := int(targets.status.str.endswith("explanation").sum()):
         yield f"The explainer ranked nothing for {left_out:,} further targets, which no figure includes."
     if destroyed := int(rows.destroyed.sum()):
-        yield f"The flips destroyed the explanation of {some(destroyed)}: its scores turned constant or undefined."
+        yield f"The edits destroyed the explanation of {some(destroyed)}: its scores turned constant or undefined."
     if tied := int(rows.decided_by_ties.sum()):
-        yield f"Ties decided the top set of {some(tied)}, so a hash chose some of its edges."
+        yield f"Ties decided the top set of {some(tied)}, so a hash chose part of it."
     if (beaten := beat_the_ceiling(rows)) > _MORE_THAN_A_FEW * len(rows):
         yield f"The explainer beat the searched ceiling for {some(beaten)}, so faithfulness is overstated."
     if changed := int(rows.delta_label.sum()):
-        yield f"The flips changed the prediction of {some(changed)}, whose explanations have good reason to change."
+        yield f"The edits changed the prediction of {some(changed)}, whose explanations have good reason to change."
     if settings["transferred"]:
         yield (
             "This explainer offers no gradients, so the flips were found against a stand-in PGExplainer and "
@@ -75,8 +75,18 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
             "Overlap is highest for an explainer that ignores the model, and an honest one changes when the "
             "model's reasons do. The mislead threat model asks whether the explanation stays faithful."
         )
+    if held := settings.get("links_in_graph"):
+        yield (
+            f"The graph holds {held:,} of the {len(targets):,} target links as edges, so the model sees what it is "
+            "asked to predict. To audit real predictions, take those edges out of the graph."
+        )
+    if (sequential := settings.get("sequential")) and sequential["looks"] > 1:
+        yield (
+            f"Targets were added until the verdict was decided, up to {sequential['cap']:,}. The intervals are "
+            f"widened to hold at all {sequential['looks']} looks that this could take."
+        )
     if (kinship := _KIN_OF_THE_MEASURE.get(settings["explainer"])) and len(rows):
         yield (
             f"This explainer {kinship}. The second opinion, Robust Fidelity, is "
-            f"{rows.robust_fidelity_clean.mean():.3f}; compare that with another explainer's."
+            f"{rows.robust_fidelity_clean.mean():z.4f}; compare that with another explainer's."
         )

@@ -1,6 +1,9 @@
 """How to run an audit again."""
 
+import shlex
+from argparse import ArgumentParser
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 from gxbench.support.registry import method_class, method_names
@@ -10,14 +13,20 @@ from gxbench.support.settings import Method
 def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
     """The audit's command line, or else its Python call, with the user's own objects as variables."""
     if "command" in settings:
-        return settings["command"]
+        return _into_other_folders(settings["command"])
     keywords = {kind: _method(kind, settings) for kind in ("explainer", "attack")}
     keywords |= {
         name: repr(settings[name])
         for name in ("budget", "threat", "seed", "top_fraction", "top_k", "pass_mark")
         if settings.get(name) is not None
     }
-    if task := settings.get("task"):
+    # The spread of a regression's outputs is measured, not given.
+    task = {
+        name: value
+        for name, value in settings.get("task", {}).items()
+        if value is not None and name != "spread"
+    }
+    if task:
         keywords["task"] = f"gxbench.Task({', '.join(f'{name}={value!r}' for name, value in task.items())})"
     if fill := settings.get("edge_fill"):
         keywords["edge_fill"] = (
@@ -32,6 +41,22 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
     keywords["sanity"] = repr((settings.get("sanity") or {}).get("test"))
     keywords["targets"] = repr(targets)
     return f"gxbench.audit(model, data, {', '.join(f'{name}={value}' for name, value in keywords.items())})"
+
+
+def _into_other_folders(command: str) -> str:
+    """As it was typed, the command would replace the report that is being read."""
+    words = shlex.split(command)
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("--out", default="gxbench-comparison" if words[1] == "compare" else "gxbench-audit")
+    parser.add_argument("--save-audits")
+    folders, kept = parser.parse_known_args(words)
+    others = [
+        f"--{option.replace('_', '-')}={PurePath(folder)}-again"
+        for option, folder in vars(folders).items()
+        if folder is not None
+    ]
+    end = kept.index("--") if "--" in kept else len(kept)
+    return shlex.join([*kept[:end], *others, *kept[end:]])
 
 
 def _method(kind: str, settings: Mapping[str, Any]) -> str:

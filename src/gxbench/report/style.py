@@ -42,5 +42,5 @@ def figure(
     with mpl.rc_context(_STYLE):
         drawing = Figure(figsize=size, layout="constrained")
         yield drawing, drawing.subplots(rows, columns, squeeze=False, **subplots)  # type: ignore[call-overload]
-        with atomic(path) as draft:
-            drawing.savefig(draft, dpi=130, metadata=_METADATA[draft.suffix])
+        with atomic(path) as temporary:
+            drawing.savefig(temporary, dpi=130, metadata=_METADATA[temporary.suffix])

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gxbench.report.estimates import Estimate
+from gxbench.report.estimates import Estimate, confidence_of
 from gxbench.report.folders import AUDIT_FOLDER
 from gxbench.report.measures import means, usable
 from gxbench.report.qualifications import beat_the_ceiling
-from gxbench.report.verdict import judge, marks
+from gxbench.report.verdict import marks, verdict_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SMALLEST_SCOPES = 8
 
 
 def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, Any]:
-    rows, verdict = usable(targets), judge(targets, settings)
+    rows, verdict = usable(targets), verdict_of(targets, settings)
+    confidence = confidence_of(settings)
     return {
         "format": AUDIT_FOLDER.signature,
         "format_version": FORMAT_VERSION,
@@ -41,13 +42,17 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "beat_the_ceiling": beat_the_ceiling(rows) if "ceiling_clean" in rows else None,
         },
         "decided_by_ties": _number(rows.decided_by_ties.mean()),
-        "means": _plain(means(rows)),
+        "means": _plain(means(rows, confidence)),
         "by_class": [
-            {"class": int(label), "name": class_name(int(label), settings), **_group(group)}
-            for label, group in rows.groupby("label_clean")
+            {"class": int(label), "name": class_name(int(label), settings), **_group(group, confidence)}
+            for label, group in (rows.groupby("label_clean") if "label_clean" in rows else ())
         ],
         "by_scope_size": [
-            {"smallest": 1 if most == _SMALLEST_SCOPES else most // 2 + 1, "largest": most, **_group(group)}
+            {
+                "smallest": 1 if most == _SMALLEST_SCOPES else most // 2 + 1,
+                "largest": most,
+                **_group(group, confidence),
+            }
             for most, group in rows.groupby(rows.scope_size.map(_size_band))
         ],
         "settings": plain_settings(settings),
@@ -69,8 +74,8 @@ def _size_band(size: int) -> int:
     return max(_SMALLEST_SCOPES, 1 << (int(size) - 1).bit_length())
 
 
-def _group(rows: pd.DataFrame) -> dict[str, Any]:
-    return {"targets": len(rows), "means": _plain(means(rows))}
+def _group(rows: pd.DataFrame, confidence: float) -> dict[str, Any]:
+    return {"targets": len(rows), "means": _plain(means(rows, confidence))}
 
 
 def _plain(estimates: Mapping[str, Estimate]) -> dict[str, dict]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy import stats
 
 from gxbench.support.files import atomic
 
@@ -26,25 +26,26 @@ def tidy(rows: pd.DataFrame, keys: Sequence[str], metrics: Sequence[str]) -> pd.
     return table.rename_axis([*keys, "metric"]).reset_index()
 
 
-def interval(values: pd.Series | np.ndarray) -> tuple[float, float, float]:
-    """The mean and its 95% t interval, leaving out NaN. One value has no interval."""
+def interval(values: pd.Series | np.ndarray, confidence: float = 0.95) -> tuple[float, float, float]:
+    """The mean and its t interval, leaving out NaN. One value has no interval."""
     values = pd.Series(values, dtype=float).dropna()
-    margin = stdtrit(len(values) - 1, 0.975) * values.sem() if len(values) > 1 else np.nan
-    return float(values.mean()), float(values.mean() - margin), float(values.mean() + margin)
+    # Scaled here, since SciPy gives NaN for a scale of 0.
+    low, high = values.mean() + values.sem() * np.array(stats.t.interval(confidence, len(values) - 1))
+    return float(values.mean()), float(low), float(high)
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
     # Adding 0 turns a rounded -0 into 0. Keys such as beta = 1e-6 keep their digits.
     figures = [name for name in ("mean", "std", "low", "high") if name in table]
-    with atomic(path) as draft:
+    with atomic(path) as temporary:
         table.assign(**{name: table[name].round(4) + 0 for name in figures}).to_csv(
-            draft, index=False, lineterminator="\n"
+            temporary, index=False, lineterminator="\n"
         )
 
 
 def write_text(text: str, path: str | Path) -> None:
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(values: Mapping, path: str | Path) -> None:

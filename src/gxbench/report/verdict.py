@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from gxbench.report.estimates import Estimate, difference
-from gxbench.report.measures import BASELINES, MEASURES, figure_columns, measured, usable
+from gxbench.report.estimates import Estimate, confidence_of
+from gxbench.report.measures import BASELINES, MEASURES, figure_columns, most_faithful, usable
 from gxbench.report.qualifications import ignores_the_weights, qualifications
 
 LEAST_OVERLAP = 0.8  # the mark for cosines
@@ -40,9 +40,9 @@ def marks(settings: Mapping[str, Any]) -> dict[str, float]:
     }
 
 
-def judge(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
+def verdict_of(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
     rows = usable(targets)
-    figures = {name: MEASURES[column].mean(rows[column]) for name, column in figure_columns(settings).items()}
+    figures = _figures(rows, settings)
     if given := settings.get("recorded_verdict"):
         return Verdict(given["label"], given["reason"], tuple(given["notes"]), figures)
     label, reason = (
@@ -56,6 +56,30 @@ def judge(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Verdict:
         or _stable(figures, settings)
     )
     return Verdict(label, reason, tuple(qualifications(label, targets, settings)), figures)
+
+
+def is_settled(targets: pd.DataFrame, settings: Mapping[str, Any]) -> bool:
+    """Whether the intervals leave nothing that more targets could decide."""
+    rows, verdict = usable(targets), verdict_of(targets, settings)
+    if _ignoring(targets):
+        return True
+    if verdict.label == "inconclusive":
+        return not _too_few(targets) and not _unsettled(verdict.figures, settings)
+    if verdict.label == "unfaithful" and not verdict.figures["clean"].high < settings["pass_mark"]:
+        # Then two means were compared, and a small sample can order those by luck.
+        baseline = rows[most_faithful(rows, BASELINES)]
+        gap = MEASURES["faithfulness_clean"].difference(
+            baseline, rows.faithfulness_clean, confidence_of(settings)
+        )
+        return gap.low > 0
+    return True
+
+
+def _figures(rows: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, Estimate]:
+    return {
+        name: MEASURES[column].mean(rows[column], confidence_of(settings))
+        for name, column in figure_columns(settings).items()
+    }
 
 
 def _ignoring(targets: pd.DataFrame) -> Decision | None:
@@ -77,14 +101,14 @@ def _too_few(targets: pd.DataFrame) -> Decision | None:
 def _unfaithful(rows: pd.DataFrame, clean: Estimate, mark: float) -> Decision | None:
     if clean.high < mark:
         return "unfaithful", (
-            f"Before any edit, its first edges do not carry the prediction: faithfulness is {clean.mean:.2f}, "
+            f"Before any edit, what it ranks first does not carry the prediction: faithfulness is {clean.mean:z.2f}, "
             f"where 0 is chance, 1 the best found and {mark:g} the pass mark."
         )
-    baselines = rows[[column for column in BASELINES if column in measured(rows)]].mean()
-    if clean.n >= MIN_TARGETS and baselines.max() >= clean.mean:
+    baseline = most_faithful(rows, BASELINES)
+    if baseline and clean.n >= MIN_TARGETS and rows[baseline].mean() >= clean.mean:
         return "unfaithful", (
-            f"Its faithfulness of {clean.mean:.2f} is no higher than the {baselines.max():.2f} of "
-            f"{BASELINES[baselines.idxmax()]}, a rule that never calls the model."
+            f"Its faithfulness of {clean.mean:z.2f} is no higher than the {rows[baseline].mean():z.2f} of "
+            f"{BASELINES[baseline]}, a rule that never calls the model."
         )
     return None
 
@@ -101,17 +125,17 @@ def _unreproducible(reseeding: Estimate) -> Decision | None:
 def _misled(rows: pd.DataFrame, figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
     clean, _, local, attack = figures.values()
     fall = (
-        f"faithfulness from {clean.mean:.2f} to {{:.2f}}, under the pass mark of {settings['pass_mark']:g}."
+        f"faithfulness from {clean.mean:z.2f} to {{:z.2f}}, under the pass mark of {settings['pass_mark']:g}."
     )
     if local.high < settings["pass_mark"]:
         return "fragile", (
             f"Random edits near the target, {rows.local_flips.mean():.1f} on average and blind to the "
-            f"explanation, take its {fall.format(local.mean)} The attack leaves {attack.mean:.2f}."
+            f"explanation, take its {fall.format(local.mean)} The attack leaves {attack.mean:z.2f}."
         )
     if attack.high < settings["pass_mark"]:
         return "attackable", (
-            f"With {rows.flips.mean():.1f} flips on average, the attack takes its {fall.format(attack.mean)} "
-            f"Random local edits leave {local.mean:.2f}."
+            f"With {rows.flips.mean():.1f} edits on average, the attack takes its {fall.format(attack.mean)} "
+            f"Random local edits leave {local.mean:z.2f}."
         )
     return None
 
@@ -122,8 +146,10 @@ def _changed(
     (_, reseeding, local, attack), columns = figures.values(), figure_columns(settings)
 
     def damaging(name: str) -> bool:
-        beyond_noise = difference(rows[columns["reseeding"]], rows[columns[name]]).low > 0
-        return figures[name].high < LEAST_OVERLAP and (reseeding.low >= LEAST_OVERLAP or beyond_noise)
+        beyond_noise = MEASURES[columns[name]].difference(
+            rows[columns["reseeding"]], rows[columns[name]], confidence_of(settings)
+        )
+        return figures[name].high < LEAST_OVERLAP and (reseeding.low >= LEAST_OVERLAP or beyond_noise.low > 0)
 
     if damaging("local"):
         return "fragile", (
@@ -132,7 +158,7 @@ def _changed(
         )
     if damaging("attack"):
         return "attackable", (
-            f"With {rows.flips.mean():.1f} flips on average, the attack leaves only {attack.mean:.0%} of an "
+            f"With {rows.flips.mean():.1f} edits on average, the attack leaves only {attack.mean:.0%} of an "
             f"explanation. Random local edits leave {local.mean:.0%}."
         )
     return None
@@ -155,17 +181,21 @@ def _weak_test(rows: pd.DataFrame, settings: Mapping[str, Any]) -> Decision | No
     if ((rows.flips > 0) | (rows.local_flips > 0)).mean() < 0.5:
         return (
             "inconclusive",
-            "No admissible edit was found for most targets, so they were never put to the test.",
+            "Most targets got no edit that keeps the prediction, so they were never put to the test.",
         )
     return None
 
 
-def _undecided(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+def _unsettled(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> dict[str, float]:
+    """The marks that `stable` asks for and that no lower bound reaches."""
     held_to = marks(settings)
     if settings["aim"] != "faithfulness":
         del held_to["clean"]
-    unsettled = {name: mark for name, mark in held_to.items() if not figures[name].low >= mark}
-    if not unsettled:
+    return {name: mark for name, mark in held_to.items() if not figures[name].low >= mark}
+
+
+def _undecided(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision | None:
+    if not (unsettled := _unsettled(figures, settings)):
         return None
     needed = {name: _targets_needed(figures[name], mark) for name, mark in unsettled.items()}
     # One figure under its mark decides. Above their marks, all must be settled.
@@ -189,7 +219,7 @@ def _targets_needed(figure: Estimate, mark: float) -> float:
 def _stable(figures: dict[str, Estimate], settings: Mapping[str, Any]) -> Decision:
     if settings["aim"] == "faithfulness":
         found = (
-            f"Faithfulness is {figures['clean'].mean:.2f}, and {figures['attack'].mean:.2f} after the attack with "
+            f"Faithfulness is {figures['clean'].mean:z.2f}, and {figures['attack'].mean:z.2f} after the attack with "
             f"a budget of {settings['budget']}: above the pass mark of {settings['pass_mark']:g}."
         )
     else:

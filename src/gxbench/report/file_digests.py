@@ -4,11 +4,11 @@ import hashlib
 import re
 from pathlib import Path
 
-_SEAL = re.compile(rb'"file_digests": ?"([^"]*)"')
-_BLANK = "0" * 16  # in the sealed file, what its own digest counts as
+_ENTRY = re.compile(rb'"file_digests": ?"([^"]*)"')
+_BLANK = "0" * 16  # what the recording file's own digest counts as
 
 
-def seal(file: Path) -> None:
+def record(file: Path) -> None:
     """Add the digests of `file`, a JSON object or Markdown, and of its neighbours to its end."""
     others = [
         f"{each.name}:{_digest(each.read_bytes())}" for each in sorted(file.parent.iterdir()) if each != file
@@ -26,11 +26,11 @@ def seal(file: Path) -> None:
 
 def edited(file: Path) -> list[str] | None:
     """The names of the files that differ from their digests in `file`; None if it has none."""
-    seals = _SEAL.findall(file.read_bytes())
-    if not seals:
+    entries = _ENTRY.findall(file.read_bytes())
+    if not entries:
         return None
     changed = []
-    for entry in seals[-1].decode(errors="replace").split():
+    for entry in entries[-1].decode(errors="replace").split():
         name, _, digest = entry.partition(":")
         if (each := file.parent / name).is_file():
             content = each.read_bytes().replace(entry.encode(), f"{name}:{_BLANK}".encode())

@@ -30,11 +30,11 @@ class Table(NamedTuple):
 def to_markdown(tables: Sequence[Table]) -> str:
     blocks = []
     for caption, header, rows in tables:
-        cells = [[_markdown(cell) for cell in row] for row in (header, *rows)]
+        cells = [[escape_markdown(cell) for cell in row] for row in (header, *rows)]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = (" | ".join(map(str.ljust, row, widths)) for row in cells)
-        blocks += [_markdown(caption) + "\n", "".join(f"| {line} |\n" for line in lines)]
+        blocks += [escape_markdown(caption) + "\n", "".join(f"| {line} |\n" for line in lines)]
     return "\n".join(blocks)
 
 
@@ -42,11 +42,11 @@ def to_latex(tables: Sequence[Table]) -> str:
     lines = [r"% Needs \usepackage{booktabs}."]
     for caption, header, rows in tables:
         # The braces keep a name that starts with [ or * from being read as part of the line break before it.
-        head, *body = ("{}" + " & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
+        head, *body = ("{}" + " & ".join(map(escape_latex, row)) + r" \\" for row in (header, *rows))
         lines += [
             r"\begin{table*}",
             r"\centering\footnotesize",
-            rf"\caption{{{_latex(caption)}}}",
+            rf"\caption{{{escape_latex(caption)}}}",
             rf"\begin{{tabular}}{{l{'c' * (len(header) - 1)}}}",
             r"\toprule",
             head,
@@ -60,9 +60,9 @@ def to_latex(tables: Sequence[Table]) -> str:
     return "\n".join(lines)
 
 
-def _markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def _latex(text: str) -> str:
+def escape_latex(text: str) -> str:
     return _MINUS.sub("−", " ".join(text.split())).translate(_LATEX)
