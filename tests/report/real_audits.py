@@ -3,8 +3,9 @@
 from functools import cache
 
 import torch
-from torch_geometric.data import HeteroData
-from torch_geometric.nn import GCN, GraphSAGE, to_hetero
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.nn import GCN, GraphSAGE, global_add_pool, to_hetero
+from torch_geometric.utils import erdos_renyi_graph
 
 import gxbench
 from gxbench.support.seeds import seeded_globals
@@ -41,4 +42,46 @@ def heterogeneous():
     return gxbench.audit(sharpened(to_hetero(GraphSAGE(4, 8, 2, 2), data.metadata())), data, **QUICK)
 
 
-AUDITS = {"node": nodes, "heterogeneous": heterogeneous}
+class LinkModel(torch.nn.Module):
+    def __init__(self, features):
+        super().__init__()
+        self.encoder = GCN(features, 8, 2)
+
+    def forward(self, x, edge_index, edge_label_index):
+        return self.encoder(x, edge_index)[edge_label_index].prod(0).sum(1)
+
+
+class GraphModel(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = GCN(3, 8, 2, 1)
+
+    def forward(self, x, edge_index, batch):
+        return global_add_pool(self.encoder(x, edge_index), batch)
+
+
+@cache
+@seeded_globals(0)
+def links():
+    """The first six are edges of the graph."""
+    data = gxbench.load("syn1")
+    held = data.edge_index[:, data.edge_index[0] < data.edge_index[1]].T.tolist()
+    pairs = (
+        held[:60:10] + [pair for pair in ([node, 59 - node] for node in range(20)) if pair not in held][:6]
+    )
+    return gxbench.audit(sharpened(LinkModel(data.num_features)), data, **QUICK | {"targets": pairs})
+
+
+@cache
+@seeded_globals(0)
+def regression_of_graphs():
+    graphs = [Data(x=torch.randn(7, 3), edge_index=erdos_renyi_graph(7, 0.4)) for _ in range(12)]
+    return gxbench.audit(GraphModel(), graphs, task=gxbench.Task(tolerance=0.5), **QUICK)
+
+
+AUDITS = {
+    "node": nodes,
+    "link": links,
+    "regression of graphs": regression_of_graphs,
+    "heterogeneous": heterogeneous,
+}

@@ -21,7 +21,7 @@ from gxbench.report.audit_report import AuditReport
 pytestmark = pytest.mark.usefixtures("no_searched_levels")
 IDS = ["007", "=1+1", "<script>", "'a", *(f"n{number}" for number in range(4, 20))]
 MINE = """
-from torch_geometric.nn import GCN
+from torch_geometric.nn import GAE, GCN
 
 def build(data): return GCN(data.num_features, 4, 2, 2)
 def double(): return GCN(2, 4, 2, 2).double()
@@ -32,6 +32,8 @@ def greedy(inputs, classes): pass
 def forgetful(): pass
 def broken(): return 1 / 0
 def by_features(model, x, edge_index, target): return x[edge_index, 0].sum(0)
+def value(): return GCN(2, 4, 2, 1)
+def autoencoder(): return GAE(GCN(2, 4, 2))
 def spares_n5(u, v, adding): return u != "n5"
 """
 QUICK = "--explainer grad --attack local --budget 2"
@@ -115,6 +117,14 @@ def test_every_setting_of_audit_that_is_a_number_or_a_name_has_an_option():
     assert settings - set(vars(parser.parse_args(["graph"]))) == {"data", "task", "call", "allowed"}
 
 
+def test_links_and_regression():
+    quick = f"{QUICK} --sanity none"
+    links = audited(f"graph --model mine.py:autoencoder --encoder encode --decoder dot --link n4 n9 {quick}")
+    assert links.targets[["source", "destination"]].to_numpy().tolist() == [["n4", "n9"]]
+    values = audited(f"graph --model mine.py:value --tolerance 0.05 --ids n4 {quick}")
+    assert values.settings["task"]["regression"] and values.targets.delta_output[0] <= 0.05
+
+
 def test_hyperparameters_reach_the_explainer_and_the_attack():
     methods = "--explainer ig --explainer-setting steps=3 --attack local --attack-setting samples=2"
     settings = audited(f"graph {OWN_MODEL} {methods} --ids n5 --sanity none --checkpoint kept").settings
@@ -158,6 +168,7 @@ def test_flips_of_one_kind_on_a_directed_graph_with_a_float64_model(action):
         ("graph --attack-setting effort=1", "--attack-setting worst-case.effort: unknown parameter"),
         (f"graph {OWN_MODEL} --edge-fill colour=1", "the model reads no colour"),
         (f"graph {OWN_MODEL} --edge-fill colour=red", "--edge-fill.colour"),
+        ("graph --link n4 n9", "give any other with --model"),
         ("graph --max-targets 9", "needs --targets auto"),
         ("graph --out a --checkpoint a/b", "outside --out"),
         ("graph --threat mild", "unknown threat 'mild'"),

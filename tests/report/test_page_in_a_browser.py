@@ -258,8 +258,13 @@ def test_a_real_report_on_a_desk_a_phone_and_paper(visit, kind, no_searched_leve
 def check_drawing(page, kind, row):
     marked = {
         "node": lambda: [str(row.target)],
+        "link": lambda: [str(row.source), str(row.destination)],
+        "regression of graphs": list,
         "heterogeneous": lambda: [f"paper {row.target}"],
     }[kind]()
+    if kind == "link":
+        page.fill("[name=find]", f"({row.source}, {row.destination})")
+        assert listed(page) == [str(row.target)]
     assert sorted(texts(page, "#before circle.anchor")) == sorted(marked)
     assert len(texts(page, "#before text")) > 2 and not labels_overlap(page, "#before")
     assert len(texts(page, "#after .flip")) == row.flips

@@ -15,6 +15,7 @@ from gxbench.models.weights import weights_of, with_weights
 from gxbench.support.errors import InputError
 from gxbench.support.progress import step
 from gxbench.support.seeds import derive, uniform
+from gxbench.tasks.task import Task
 
 _ABOUT_THE_AUDIT = ("y", "node_ids", "class_names", "directed", "motif", "truth_edges", "truth_nodes")
 
@@ -24,8 +25,12 @@ def target_nodes(data: Data | HeteroData) -> Data | NodeStorage:
     return data[labelled_type(data)] if isinstance(data, HeteroData) else data
 
 
-def default_model(data: Data | HeteroData, seed: int, executor: Executor) -> tuple[nn.Module, str]:
+def default_model(
+    data: Data | HeteroData, task: Task, seed: int, executor: Executor
+) -> tuple[nn.Module, str]:
     """The model, and how well it does. `data` is left with what the model takes, in float32."""
+    if task.level not in (None, "node") or task.regression or task.tolerance:
+        raise InputError("the default model of one graph classifies its nodes; give any other with --model")
     _keep_inputs(data)
     data = copy.copy(data)
     nodes = target_nodes(data)

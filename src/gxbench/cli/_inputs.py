@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from functools import partial
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gxbench.cli._assignments import ASSIGNMENTS, with_settings
 from gxbench.cli._execution import add_execution_arguments, execution_options
 from gxbench.cli._graph_options import add_graph_arguments, open_graph
+from gxbench.cli._target_options import add_target_arguments, chosen_class, chosen_targets
+from gxbench.cli._task_options import add_task_arguments, chosen_task
 from gxbench.cli._user_code import user_object
 from gxbench.support.errors import InputError, checked
 from gxbench.support.registry import method_names
 
 if TYPE_CHECKING:
     from torch import nn
-    from torch_geometric.data import Data, HeteroData
-    from torch_geometric.data.storage import NodeStorage
 
-    from gxbench.auditing.inputs import Inputs
+    from gxbench.auditing.inputs import Graphs, Inputs
     from gxbench.auditing.targets import Targets
     from gxbench.explainers.common.base import Explainer
     from gxbench.tasks.task import Task
 
-DEFAULT_TARGETS = 200
 EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for your own"
 
 
@@ -32,7 +30,7 @@ class Subject(NamedTuple):
     """What a command works on."""
 
     model: nn.Module
-    data: Data | HeteroData
+    data: Graphs
     targets: Targets
     predicted_class: int | None
     task: Task
@@ -43,7 +41,7 @@ class Subject(NamedTuple):
     def opened(self, device: str) -> Inputs:
         from gxbench.auditing.inputs import open_inputs
 
-        return open_inputs(self.model, self.data, self.task, self.edge_fill, device)
+        return open_inputs(self.model, self.data, self.task, self.edge_fill, device, targets=self.targets)
 
 
 def add_input_arguments(parser: ArgumentParser, *, graph: bool = True, auto: bool = False) -> None:
@@ -79,50 +77,19 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True, auto: boo
         "--weights-prefix", metavar="PATH", help="where that file holds the model, such as state_dict.model"
     )
     model.add_argument(
-        "--output",
-        choices=["logits", "log_probabilities", "probabilities"],
-        help="what the model returns; default: told from its values",
-    )
-    model.add_argument(
-        "--threshold", type=float, default=0.5, metavar="P", help="for a model with one score; default: 0.5"
-    )
-    model.add_argument(
-        "--multi-label",
-        action=BooleanOptionalAction,
-        help="whether each score is a label; default: told from y",
-    )
-    model.add_argument(
         "--edge-fill", **ASSIGNMENTS, help="the edge data of added edges, such as edge_weight=1"
     )
 
-    targets = parser.add_argument_group("targets")
-    targets.add_argument(
-        "--targets",
-        type=partial(_sample_size, words=("all", "auto") if auto else ("all",)),
-        metavar="N",
-        help=f"a sample stratified by predicted class, or 'all'; default: {DEFAULT_TARGETS}, "
-        "or all of --ids or --mask" + ". 'auto' adds targets until the verdict is decided" * auto,
-    )
-    if auto:
-        targets.add_argument(
-            "--max-targets", type=_sample_size, metavar="N", help="the cap of --targets auto; default: 512"
-        )
-    among = targets.add_mutually_exclusive_group()
-    among.add_argument("--ids", nargs="+", metavar="ID", help="only these nodes")
-    among.add_argument("--mask", metavar="NAME", help="only the nodes of a mask, such as test_mask")
-    targets.add_argument(
-        "--predicted-class", metavar="CLASS", help="only nodes predicted as this class, by name or number"
-    )
+    add_task_arguments(parser)
+    add_target_arguments(parser, auto=auto)
     add_execution_arguments(parser)
 
 
 def open_subject(arguments: Namespace) -> Subject:
-    from gxbench.auditing.targets import NodeIds, Sample
-    from gxbench.cli._default_model import default_model, target_nodes
+    from gxbench.cli._default_model import default_model
     from gxbench.cli._models import match_precision, user_model
     from gxbench.cli._weights import load_weights
     from gxbench.execution.executor import Executor
-    from gxbench.tasks.task import Task
 
     if arguments.weights and not arguments.model:
         raise InputError(
@@ -130,16 +97,9 @@ def open_subject(arguments: Namespace) -> Subject:
         )
     if arguments.weights_prefix is not None and not arguments.weights:
         raise InputError("--weights-prefix needs --weights FILE")
-    task = Task(output=arguments.output, threshold=arguments.threshold, multi_label=arguments.multi_label)
-    data = open_graph(arguments)
-    nodes = target_nodes(data)
-    ids = NodeIds(data.get("node_ids") if nodes is data else None, len(nodes.x))
-    among = _mask(nodes, arguments.mask) if arguments.mask else None
-    if arguments.ids:
-        whole_numbers = ids.index.dtype.kind in "iu"
-        among = [_number_or_text(text) if whole_numbers else text for text in arguments.ids]
-    predicted_class = _class_number(nodes, arguments.predicted_class)
-
+    task, data = chosen_task(arguments), open_graph(arguments)
+    targets, predicted_class = chosen_targets(arguments, data), chosen_class(arguments, data)
+    edge_fill = checked("--edge-fill", dict[str, float | list[float]], dict(arguments.edge_fill))
     if arguments.model:
         model = user_model(arguments.model, data)
         if arguments.weights:
@@ -147,12 +107,10 @@ def open_subject(arguments: Namespace) -> Subject:
         match_precision(data, model)
         source = f"from {arguments.model}" + (f" and {arguments.weights}" if arguments.weights else "")
     else:
-        model, score = default_model(data, arguments.seed, Executor.of(**execution_options(arguments)))
+        model, score = default_model(data, task, arguments.seed, Executor.of(**execution_options(arguments)))
         source = f"trained by gxbench, since no model was given: {score}"
-    size = arguments.targets or (DEFAULT_TARGETS if among is None else "all")
-    targets = among if size == "all" else Sample(_cap(arguments) if size == "auto" else int(size), among)
     origin = {"graph": arguments.graph, "model": source}
-    return Subject(model, data, targets, predicted_class, task, arguments.seed, _edge_fill(arguments), origin)
+    return Subject(model, data, targets, predicted_class, task, arguments.seed, edge_fill, origin)
 
 
 def open_explainer(text: str, arguments: Namespace) -> Explainer:
@@ -161,44 +119,3 @@ def open_explainer(text: str, arguments: Namespace) -> Explainer:
 
     given = user_object("--explainer", text) if ":" in text or text.endswith(".py") else text
     return with_settings("--explainer-setting", as_explainer(given), arguments.explainer_setting)
-
-
-def _cap(arguments: Namespace) -> int:
-    from gxbench.report.sequential import DEFAULT_CAP
-
-    return arguments.max_targets or DEFAULT_CAP
-
-
-def _edge_fill(arguments: Namespace) -> dict[str, Any]:
-    return checked("--edge-fill", dict[str, float | list[float]], dict(arguments.edge_fill))
-
-
-def _sample_size(text: str, words: tuple[str, ...] = ()) -> int | str:
-    if text not in words and not (text.isdecimal() and int(text) > 0):
-        raise ArgumentTypeError(
-            f"give {' or '.join(['a positive number', *map(repr, words)])}, got {text!r}; --ids takes node ids"
-        )
-    return _number_or_text(text)
-
-
-def _number_or_text(text: str) -> int | str:
-    return int(text) if text.removeprefix("-").isdecimal() else text
-
-
-def _mask(data: Data | NodeStorage, name: str) -> list:
-    masks = sorted(key for key in data.to_dict() if key.endswith("_mask"))
-    if name not in masks:
-        raise InputError(f"--mask: the graph has no {name!r}; it has {', '.join(masks) or 'no masks'}")
-    return data[name].tolist()
-
-
-def _class_number(data: Data | NodeStorage, text: str | None) -> int | None:
-    names = [str(name) for name in data.get("class_names", [])]
-    if text is None:
-        return None
-    if text in names:
-        return names.index(text)
-    if not text.isdecimal():
-        known = f" or one of {', '.join(map(repr, names))}" if names else ""
-        raise InputError(f"--predicted-class: give a class number{known}, got {text!r}")
-    return int(text)

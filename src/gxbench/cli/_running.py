@@ -41,7 +41,7 @@ def run_audit(
                 rows = ids.select(
                     replace(wanted, size=size), predictor, subject.seed, subject.predicted_class
                 )
-                return ids.names(rows).tolist()
+                return ids.target_names(rows).tolist()
 
             report = until_decided(sample, audit_of, wanted.size)
         else:

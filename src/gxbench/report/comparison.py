@@ -215,7 +215,9 @@ def compare(audits: Sequence[Audit] | Mapping[str, Audit]) -> Comparison:
     reports = dict(zip(names, loaded, strict=True))
     settings = _shared_settings(reports)
 
-    tables = {name: usable(report.targets).set_index("target") for name, report in reports.items()}
+    # A link's number is only its place in one audit's list.
+    keys = ["target", "source", "destination"] if "source" in loaded[0].targets else "target"
+    tables = {name: usable(report.targets).set_index(keys) for name, report in reports.items()}
     common = tables[names[0]].index
     for table in tables.values():
         common = common[common.isin(table.index)]

@@ -12,7 +12,7 @@ from gxbench.report.advice import QUESTION, advise
 from gxbench.report.drawings import drawings
 from gxbench.report.estimates import Estimate, rounded
 from gxbench.report.measures import ALTERNATIVES, BASELINES, MEASURES, figure_columns
-from gxbench.report.rerun import rerun_command
+from gxbench.report.rerun import given_targets, rerun_command
 from gxbench.report.summary import plain_settings, summarise
 from gxbench.report.target_table import places_by_damage, table_columns
 from gxbench.report.verdict import LEAST_OVERLAP, MIN_TARGETS
@@ -38,7 +38,7 @@ def render_page(
             words=words,
             figure_columns=figure_columns(settings),
             edges_left_out=edges_left_out,
-            command=rerun_command(settings, _given(targets)),
+            command=rerun_command(settings, given_targets(targets)),
             record=_record(settings),
             data={
                 "columns": table_columns(targets, settings),
@@ -50,13 +50,6 @@ def render_page(
             },
         )
     )
-
-
-def _given(targets: pd.DataFrame) -> list:
-    """The targets as `audit` takes them."""
-    if "source" in targets:
-        return list(zip(targets.source.tolist(), targets.destination.tolist(), strict=True))
-    return targets.target.tolist()
 
 
 @cache

@@ -8,6 +8,7 @@ import pandas as pd
 from gxbench.metrics.scale import Faithfulness
 from gxbench.report.measures import usable
 from gxbench.support.failures import describe_failures
+from gxbench.tasks.task import Regression, Task
 
 _MORE_THAN_A_FEW = 0.05
 _SHARED_REMOVAL = "removes edges as faithfulness does, which may favour it"
@@ -22,10 +23,14 @@ def ignores_the_weights(rows: pd.DataFrame) -> bool:
     return bool(rows.ignores_weights.mean() > 0.5)
 
 
-def beat_the_ceiling(rows: pd.DataFrame) -> int:
+def beat_the_ceiling(rows: pd.DataFrame, settings: Mapping[str, Any]) -> int:
     """How many targets did, on the clean graph or the attacked one."""
+    spread = settings.get("task", {}).get("spread")
+    least_range = (Regression(spread=spread) if spread else Task()).least_range
     clean, attacked = (
-        Faithfulness(*(rows[f"{name}_{when}"].to_numpy() for name in Faithfulness._fields[:3]))
+        Faithfulness(
+            *(rows[f"{name}_{when}"].to_numpy() for name in ("area", "chance", "ceiling")), least_range
+        )
         for when in ("clean", "attacked")
     )
     return int(((clean.beats_ceiling & clean.matters) | (attacked.beats_ceiling & attacked.matters)).sum())
@@ -55,7 +60,7 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
         yield f"The edits destroyed the explanation of {some(destroyed)}: its scores turned constant or undefined."
     if tied := int(rows.decided_by_ties.sum()):
         yield f"Ties decided the top set of {some(tied)}, so a hash chose part of it."
-    if (beaten := beat_the_ceiling(rows)) > _MORE_THAN_A_FEW * len(rows):
+    if (beaten := beat_the_ceiling(rows, settings)) > _MORE_THAN_A_FEW * len(rows):
         yield f"The explainer beat the searched ceiling for {some(beaten)}, so faithfulness is overstated."
     if changed := int(rows.delta_label.sum()):
         yield f"The edits changed the prediction of {some(changed)}, whose explanations have good reason to change."

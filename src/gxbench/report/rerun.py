@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+import pandas as pd
+
 from gxbench.support.registry import method_class, method_names
 from gxbench.support.settings import Method
 
@@ -41,6 +43,14 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
     keywords["sanity"] = repr((settings.get("sanity") or {}).get("test"))
     keywords["targets"] = repr(targets)
     return f"gxbench.audit(model, data, {', '.join(f'{name}={value}' for name, value in keywords.items())})"
+
+
+def given_targets(targets: pd.DataFrame) -> list:
+    """As `audit` takes them. Links that are a whole list go by their ends, and a sample by its places."""
+    names = targets.target.tolist()
+    if "source" in targets and names == list(range(len(names))):
+        return list(zip(targets.source.tolist(), targets.destination.tolist(), strict=True))
+    return names
 
 
 def _into_other_folders(command: str) -> str:

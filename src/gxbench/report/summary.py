@@ -39,7 +39,7 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "nothing_admissible": int((rows.flips == 0).sum()),
             "destroyed": int(rows.destroyed.sum()),
             "failures": (settings.get("failures") or {}).get("count", 0),
-            "beat_the_ceiling": beat_the_ceiling(rows) if "ceiling_clean" in rows else None,
+            "beat_the_ceiling": beat_the_ceiling(rows, settings) if "ceiling_clean" in rows else None,
         },
         "decided_by_ties": _number(rows.decided_by_ties.mean()),
         "means": _plain(means(rows, confidence)),

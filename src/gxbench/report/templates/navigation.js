@@ -45,7 +45,7 @@ function applyFilters() {
   history.replaceState(null, "", address(addressedRow()));
 }
 
-function followAddress() {
+function followAddress(event) {
   const given = new URLSearchParams(location.hash.slice(1)), row = addressedRow();
   byId("filters").reset();
   for (const field of filters) {
@@ -57,7 +57,7 @@ function followAddress() {
   turnTo(Math.floor(Math.max(table.rows.indexOf(row), 0) / PAGE_ROWS));
   show(row ?? table.rows[0] ?? audit.places.indexOf(0));
   if (row !== null) bringIntoView();
-  else if (given.has("target")) byId("filters").scrollIntoView();
+  else if (event || given.size) byId("filters").scrollIntoView();
 }
 
 byId("filters").oninput = applyFilters;
@@ -98,4 +98,5 @@ addEventListener("beforeprint", () => {
     showPage(table.page);
   }, { once: true });
 });
+history.scrollRestoration = "manual"; // or the browser would scroll away from the open target again
 followAddress();
