@@ -41,4 +41,6 @@ def chosen_task(arguments: Namespace) -> Task:
     from gxbench.tasks.task import Task
 
     given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
-    return Task(**({"level": "link"} if arguments.link else {}) | given)
+    if arguments.link:
+        given.setdefault("level", "link")
+    return Task(**given)

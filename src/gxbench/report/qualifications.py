@@ -28,8 +28,8 @@ def beat_the_ceiling(rows: pd.DataFrame, settings: Mapping[str, Any]) -> int:
     spread = settings.get("task", {}).get("spread")
     least_range = (Regression(spread=spread) if spread else Task()).least_range
     clean, attacked = (
-        Faithfulness(
-            *(rows[f"{name}_{when}"].to_numpy() for name in ("area", "chance", "ceiling")), least_range
+        Faithfulness(*rows[[f"area_{when}", f"chance_{when}", f"ceiling_{when}"]].to_numpy().T)._replace(
+            least_range=least_range
         )
         for when in ("clean", "attacked")
     )

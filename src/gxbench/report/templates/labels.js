@@ -29,7 +29,7 @@ function placeLabels(nodes, labels, x, y, width, height) {
     const outward = (side) => side[0] * (x[node] - width / 2) + side[1] * (y[node] - height / 2);
     const box = [[0, -1], [0, 1], [1, 0], [-1, 0], [0.7, -0.8], [-0.7, -0.8], [0.7, 0.8], [-0.7, 0.8]]
       .sort((a, b) => outward(b) - outward(a))
-      .map(([dx, dy]) => ({ x: x[node] + dx * (halfWidth + 7), y: y[node] + dy * (halfHeight + 7), halfWidth, halfHeight }))
+      .map(([dx, dy]) => ({ x: x[node] + dx * (halfWidth + 9), y: y[node] + dy * (halfHeight + 8), halfWidth, halfHeight }))
       .find(isFree);
     if (box) {
       taken.push(box);
