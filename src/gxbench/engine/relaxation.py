@@ -47,7 +47,7 @@ class RelaxedModel:
         if weights is not None or masks is not None:
             self._arcs = WeightedArcs(edge_index, None if flat else len(x), weights, masks)
         try:
-            with _GuidedReLU() if guided else nullcontext(), self._arcs or nullcontext():
+            with GuidedReLU() if guided else nullcontext(), self._arcs or nullcontext():
                 output = run(self.model, x, edge_index, arguments)
         finally:
             layers, self._layers, self._arcs = self._layers, [], None
@@ -103,7 +103,7 @@ class RelaxedModel:
             self._scaled.add(layer)
 
 
-class _GuidedReLU(TorchFunctionMode):
+class GuidedReLU(TorchFunctionMode):
     """Catches every spelling of ReLU: the functional ones have no module to hook."""
 
     RELUS = (torch.relu, torch.relu_, Tensor.relu, Tensor.relu_, nn.functional.relu)

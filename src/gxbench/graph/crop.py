@@ -1,5 +1,6 @@
 """Neighbourhoods of edited graphs, cut out and laid side by side as one disjoint union."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -56,26 +57,25 @@ def crop(
     hops: int,
     *,
     induced: bool = False,
-    changes_only: bool = False,
+    limits: Sequence[int] | None = None,
 ) -> Crop:
     """For each copy, the nodes within `hops` of its distinct `seeds`, and the arcs that lead inward.
 
     `flips` are applied. `free` edges are present whatever the graph and the flips say, since the caller
     will give them weights. With `induced`, the outermost nodes also get their arcs from inside the crop.
-    With `changes_only`, a node other than a seed gets its arcs only if an edit can change what it passes inward.
+    With `limits`, a node at d hops from an edit gets its arcs only up to the hop `limits[d]`; the last serves all
+    further d.
     Under another flow than forward, the crop is always induced.
     """
-    found = _search(graph, flips, free, seeds, hops, induced and graph.flow == "forward", changes_only)
+    found = _search(graph, flips, free, seeds, hops, induced and graph.flow == "forward", limits or [hops])
     if graph.flow == "forward":
         return found
     # That search found the nodes, but turned arcs round.
-    return replace(
-        _search(graph.with_flow("forward"), flips, free, found.nodes, 0, True, False), hop=found.hop
-    )
+    return replace(_search(graph.with_flow("forward"), flips, free, found.nodes, 0, True, [0]), hop=found.hop)
 
 
 def _search(
-    graph: Graph, flips: Ragged, free: Ragged, seeds: Ragged, hops: int, induced: bool, changes_only: bool
+    graph: Graph, flips: Ragged, free: Ragged, seeds: Ragged, hops: int, induced: bool, limits: Sequence[int]
 ) -> Crop:
     edits = (
         flips.union(free) if len(flips.values) and len(free.values) else free if len(free.values) else flips
@@ -83,14 +83,15 @@ def _search(
     ends, reached = graph.ends(edits.values), Ragged.empty(len(seeds))
     deepest = reached.values
     ends = ends[::-1] if graph.flow == "backward" else ends
-    if changes_only and len(edits.values):
+    if len(limits) > 1 and len(edits.values):
         touched = Ragged.sets(np.concatenate(ends), np.tile(edits.owner, 2), len(edits))
-        onward = crop(graph.reversed, reached, reached, touched, hops - 1)
-        reached, deepest = onward.nodes, hops - onward.hop
+        onward = crop(graph.reversed, reached, reached, touched, len(limits) - 2) if len(limits) > 2 else None
+        reached = touched if onward is None else onward.nodes
+        deepest = np.take(limits, 0 * touched.values if onward is None else onward.hop)
     arguments = (
         graph.senders, graph.directed and graph.flow != "both",
         (edits.ptr, edits.values, *ends, free.find(edits.owner, edits.values)), graph.has(edits.values),
-        (seeds.values, seeds.ptr), (reached.values, reached.ptr, deepest), hops, induced, changes_only,
+        (seeds.values, seeds.ptr), (reached.values, reached.ptr, deepest), hops, induced, limits[-1],
     )  # fmt: skip
     space = _workspace(graph.num_nodes)
     while True:
@@ -117,7 +118,7 @@ def _workspace(num_nodes: int) -> _Workspace:
 @kernel
 def _walk(
     graph: tuple, directed: bool, edits: tuple, known: np.ndarray,
-    starts: tuple, changed: tuple, hops: int, induced: bool, changes_only: bool,
+    starts: tuple, changed: tuple, hops: int, induced: bool, usual_limit: int,
     marks: np.ndarray, node_ptr: np.ndarray, node_table: np.ndarray, arc_table: np.ndarray,
     slot_table: np.ndarray,
 ) -> int:  # fmt: skip
@@ -159,7 +160,7 @@ def _walk(
                     prefetch(table, soon + 8)
                 for arc in range(indptr[next_up], min(indptr[next_up + 1], indptr[next_up] + 16)):
                     prefetch(marks, 4 * source[arc])
-            inner = hop < hops and (hop <= marks[node, _DEEPEST] or not changes_only)
+            inner = hop < hops and hop <= max(marks[node, _DEEPEST], usual_limit)
             touched = marks[node, _EDITED] > 0
             degree = indptr[node + 1] - indptr[node]
             node_table[2, current], node_table[4, current] = touched, arcs

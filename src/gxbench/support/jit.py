@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -9,9 +10,23 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 
-def kernel(function: Callable) -> Any:
-    """Compiled without the GIL, so that batches run side by side in threads."""
-    compiled = njit(nogil=True, error_model="numpy")(function)
+def kernel(
+    function: Callable | None = None,
+    *,
+    reordered: bool = False,
+    allocates: bool = True,
+    inlined: bool = False,
+) -> Any:
+    """Compiled without the GIL, so that batches run side by side in threads.
+
+    Sums may be `reordered` to run in SIMD lanes. A kernel that `allocates` nothing counts no references to arrays.
+    """
+    if function is None:
+        return partial(kernel, reordered=reordered, allocates=allocates, inlined=inlined)
+    fastmath = {"reassoc", "contract"} if reordered else False
+    compiled = njit(nogil=True, error_model="numpy", fastmath=fastmath, _nrt=allocates, forceinline=inlined)(
+        function
+    )
     # Numba refuses where it finds no folder to write to. Each process then compiles for itself.
     with suppress(RuntimeError):
         if compiled is not function:

@@ -106,11 +106,37 @@ def where_greater(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) ->
 
 
 @intrinsic
-def inverse_root(_: Any, row: Any) -> Any:
+def where_equal(_: Any, left: Any, right: Any, chosen: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        root = cgutils.get_or_insert_function(builder.module, shape, f"llvm.sqrt.v{row.width}f32")
-        return builder.fdiv(ir.Constant(arguments[0].type, 1), builder.call(root, arguments))
+        return builder.select(builder.fcmp_ordered("==", *arguments[:2]), *arguments[2:])
+
+    return chosen(left, right, chosen, otherwise), emit
+
+
+def _entrywise(name: str) -> Any:
+    @intrinsic
+    def apply(_: Any, row: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
+            function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{row.width}f32")
+            return builder.call(function, arguments)
+
+        return row(row), emit
+
+    return apply
+
+
+root, logarithm, rounded = map(_entrywise, ("sqrt", "log", "rint"))
+
+
+@intrinsic
+def power_of_two(_: Any, row: Any) -> Any:
+    """For whole numbers from -127, which gives 0, to 127."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = ir.VectorType(_INDEX, row.width)
+        exponent = builder.add(builder.fptosi(arguments[0], whole), ir.Constant(whole, 127))
+        return builder.bitcast(builder.shl(exponent, ir.Constant(whole, 23)), arguments[0].type)
 
     return row(row), emit
 
@@ -128,14 +154,14 @@ def total(_: Any, row: Any) -> Any:
     return types.float32(row), emit
 
 
-def _define(function: Callable, instruction: str) -> None:
+def _define(function: Callable, instruction: str, flags: tuple[str, ...] = _FLAGS) -> None:
     """Let `function` combine a row, on the left, with a row or a number."""
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             other = _spread(context, builder, arguments[1], signature.args[1], left)
-            return getattr(builder, instruction)(arguments[0], other, flags=_FLAGS)
+            return getattr(builder, instruction)(arguments[0], other, flags=flags)
 
         return left(left, right), emit
 
@@ -147,3 +173,5 @@ def _define(function: Callable, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.iadd, "fadd")
 _define(operator.mul, "fmul")
+_define(operator.sub, "fsub", ("contract",))
+_define(operator.truediv, "fdiv", ())

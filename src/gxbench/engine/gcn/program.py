@@ -78,7 +78,7 @@ class TunedGCN:
         # Following the edits outward first pays only where there are many probes to search from.
         narrow = gated is None and not uncached and len(probes.values) > len(probes)
         flips = flips.where(np.not_equal(*self.graph.ends(flips.values)))
-        cut = crop(self.graph, flips, free, probes, depth, changes_only=narrow)
+        cut = crop(self.graph, flips, free, probes, depth, limits=range(depth, -1, -1) if narrow else None)
         if uncached:
             inputs = replace(self.features, projection=self.first_weight.T).computed(cut.nodes.values).numpy()
             messages = [np.empty((0, len(layer.bias)), np.float32) for layer in self.layers]

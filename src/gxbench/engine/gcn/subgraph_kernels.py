@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gxbench.support.jit import kernel
-from gxbench.support.simd import filled, inverse_root, load, store, where_positive
+from gxbench.support.simd import filled, load, root, store, where_positive
 
 LANES = 64
 
@@ -111,7 +111,7 @@ def _forward(layout: Layout, parameters: Parameters, inputs: np.ndarray, values:
             node = layout.ends[end, first_edge + edge]
             store(scale, node, load(scale, node) + load(weight, edge))
     for node in range(nodes):
-        store(scale, node, inverse_root(load(scale, node)))
+        store(scale, node, filled(scale, 1) / root(load(scale, node)))
     for arc in range(len(arcs)):
         store(
             coefficient,
