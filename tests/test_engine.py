@@ -62,7 +62,7 @@ def test_wide_features_are_projected_only_where_that_is_exact(name):
     model, data = build(name, features=64), random_graph(features=64)
     predictor = Predictor(model, data)
     variants = Variants(np.arange(6), some_pairs(predictor, 6, seed=0))
-    assert (predictor.compile_general(variants).general.features.projection is None) == (name == "sage-max")
+    assert (predictor._on_crops(variants).general.features.projection is None) == (name == "sage-max")
     assert_close(predictor.output(variants), expected_outputs(model, data, predictor, variants), **CLOSE)
 
 
@@ -82,7 +82,7 @@ def test_the_back_ends_agree_in_values_and_gradients(name, seed, directed, guide
     ]
     mixture = torch.randn(len(probes.values), 3, generator=generator)
     results = []
-    for compile_ in (predictor.compile, predictor.compile_general):
+    for compile_ in (predictor.compile, predictor._on_crops):
         output, embedding = compile_(variants, free, probes)(*inputs, guided=guided)
         results.append([output, embedding, *torch.autograd.grad((output * mixture).sum(), inputs)])
     assert_close(*results, **CLOSE)
@@ -126,7 +126,7 @@ def test_the_general_back_end_is_twice_differentiable(name):
     data.x = data.x.double()
     predictor = Predictor(build(name).double(), data)
     free = some_pairs(predictor, 2, 0, 5)
-    program = predictor.compile_general(Variants.clean(np.arange(2)), free)
+    program = predictor._on_crops(Variants.clean(np.arange(2)), free)
     weights = torch.linspace(0.15, 0.85, len(free.values), dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradgradcheck(lambda weights: program(weights).output, weights)
 

@@ -77,7 +77,7 @@ def test_self_loops_are_the_same_to_both_back_ends(name, seed, directed):
         torch.rand(len(scopes.edges.values), *shape, generator=generator).requires_grad_()
         for shape in ((), (2,))
     ]
-    for compile_ in (predictor.compile, predictor.compile_general):
+    for compile_ in (predictor.compile, predictor._on_crops):
         output = compile_(scopes.variants, scopes.edges, scopes.nodes)(*inputs).output
         results.append([output, *torch.autograd.grad(output.square().sum(), inputs)])
     assert_close(*results, atol=1e-4, rtol=1e-3)

@@ -111,7 +111,7 @@ def test_no_reported_figure_differs_from_the_plain_models(model, data, attack):
 def test_a_graph_wide_figure_is_noticed_also_behind_a_threshold(feature, directed):
     for nodes, edges in itertools.product((12, 20, 80, 300), ("same", "both ways")):
         predictor = Predictor(Computing(feature, edges), tree_with_hubs(nodes, 0, directed, False))
-        assert predictor.compile_general(Variants.clean(predictor.nodes)).general.reach is None
+        assert predictor._on_crops(Variants.clean(predictor.nodes)).general.reach is None
 
 
 @pytest.mark.parametrize("edges", EDGES)
@@ -249,7 +249,7 @@ def test_an_audit_is_then_computed_again_and_is_the_same_for_any_number_of_worke
 @pytest.mark.parametrize("directed", [False, True])
 def test_ordinary_models_keep_their_shortcuts(name, directed):
     predictor = Predictor(build(name), tree_with_hubs(150, 0, directed, True))
-    assert predictor.compile_general(Variants.clean(predictor.nodes)).general.reach.hops <= 3
+    assert predictor._on_crops(Variants.clean(predictor.nodes)).general.reach.hops <= 3
     assert predictor.relaxes
     assert predictor.held_to(Variants.clean(predictor.nodes)) is predictor
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from gxbench.adapters.trials import trial_graphs
-from gxbench.adapters.views import Question, View, general_model
+from gxbench.adapters.views import Question, View
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.private_model import message_passing_layers
@@ -88,7 +88,7 @@ class OutsideExplainer(Explainer):
         return np.inf
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
-        fitted, general = self.prepared(predictor, seed).model_copy(), general_model(predictor)
+        fitted, general = self.prepared(predictor, seed).model_copy(), predictor.general
         fitted._hops = None
         if len(trials := trial_graphs(predictor)):
             with one_thread():

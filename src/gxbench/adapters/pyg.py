@@ -14,7 +14,7 @@ from gxbench.adapters.by_type import ByType
 from gxbench.adapters.classes import has_sides, show_as_classes
 from gxbench.adapters.outside import OutsideExplainer, Scored
 from gxbench.adapters.pyg_masks import fit_each_by_itself, start_as_on_whole_graph
-from gxbench.adapters.views import Question, View, general_model, rebound
+from gxbench.adapters.views import Question, View, rebound
 from gxbench.core.ragged import offsets
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
@@ -103,7 +103,7 @@ class PyGExplainer(OutsideExplainer):
         predictor, shared = questions[0].view.predictor, MaskType.common_attributes
         alone = predictor.graph.schema or self.explainer.node_mask_type == shared
         sizes = [len(each.view.nodes) + len(each.view.keys) for each in questions]
-        for run in runs_within(sizes, 0 if alone else general_model(predictor).union_size):
+        for run in runs_within(sizes, 0 if alone else predictor.general.union_size):
             views, targets, labels, _ = zip(*questions[run], strict=True)
             nodes, arcs = ([len(getattr(view, name)) for view in views] for name in ("nodes", "keys"))
             call = self._call(

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from gxbench.core.ragged import Ragged, offsets
-from gxbench.engine.general import NO_FLIPS, GeneralModel
+from gxbench.engine.general import NO_FLIPS
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.crop import crop
 from gxbench.graph.graph import Variants
@@ -32,7 +32,7 @@ class View:
     def whole(cls, predictor: Predictor, flips: np.ndarray = NO_FLIPS) -> Self:
         edge_index, keys, columns = predictor.graph.edited(flips)
         nodes = np.arange(predictor.graph.num_nodes)
-        arguments = general_model(predictor).arguments(nodes, edge_index[0], keys, columns)
+        arguments = predictor.general.arguments(nodes, edge_index[0], keys, columns)
         return cls(predictor, flips, nodes, edge_index, keys, arguments)
 
     @classmethod
@@ -40,7 +40,7 @@ class View:
         """The nodes within `hops` of the one target, or all."""
         if hops is None:
             return cls.whole(predictor, variant.flips[0])
-        general, seeds = general_model(predictor), Ragged.singletons(variant.targets)
+        general, seeds = predictor.general, Ragged.singletons(variant.targets)
         cut = crop(general.cropped_graph, variant.flips, Ragged.empty(1), seeds, hops, induced=True)
         ends, nodes, added = cut.nodes.values[cut.edge_index], np.sort(cut.nodes.values), cut.column < 0
         order = np.lexsort((cut.key, ends[0] != predictor.graph.ends(cut.key)[0], cut.column, added))
@@ -86,11 +86,6 @@ class Question(NamedTuple):
     target: int
     label: int
     seed: int  # for the global generators
-
-
-def general_model(predictor: Predictor) -> GeneralModel:
-    """It knows how far the model reaches, and what it reads."""
-    return predictor.compile_general(Variants.clean(predictor.nodes[:1])).general
 
 
 def _copied(model: nn.Module) -> nn.Module:

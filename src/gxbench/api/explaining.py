@@ -83,7 +83,7 @@ def explain_many(
         }
 
     # Clean scopes are far smaller than an attack's, and cheap explainers lose more to small batches than they gain.
-    batches = predictor.batching.batches(rows, 16 if predictor.is_smooth and method.queries > 512 else 4)
+    batches = predictor.batching.batches(rows, 16 if method.queries > 512 else 4)
     failures = FailureLog(method.name, predictor, ids, rows)
     with failures.open():
         parts = ONE_MACHINE.map(work, batches, method.name, thread_safe=method.thread_safe)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,9 @@ from gxbench.engine.calling.private_model import kept_activations, layer_names, 
 from gxbench.engine.excerpt import LARGE_GRAPH
 from gxbench.engine.gcn.program import WIDEST_LAYER, GCNProgram, TunedGCN
 from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram, Reach
+from gxbench.engine.incremental.program import IncrementalModel
+from gxbench.engine.incremental.shadows import Untraceable
+from gxbench.engine.program import Program
 from gxbench.engine.projection import projected
 from gxbench.engine.trace import trace
 from gxbench.engine.trials import (
@@ -39,8 +43,10 @@ from gxbench.engine.trials import (
     rounding,
 )
 from gxbench.graph.graph import Variants
+from gxbench.graph.scope import Scopes
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
+from gxbench.support.seeds import uniform
 
 Finish = Callable[[Tensor], Tensor]
 FINISHES: list[Finish] = [
@@ -114,18 +120,27 @@ class Calibration:
         elif (
             self._crops_pass(self.reach, trials)
             and (not self.projects or self._projected_passes(trials))
-            and (not self.relaxes or self._relaxed_passes(trials))
+            and (not self.relaxes or self._relaxed_passes(trials, self.incremental))
         ):
             return self
         other = copy.copy(self)
-        for name in ("gcn", "clean_output", "reach", "projects", "relaxes", "_trials"):
+        for name in (
+            "gcn",
+            "clean_output",
+            "reach",
+            "projects",
+            "relaxes",
+            "incremental",
+            "has_lanes",
+            "_trials",
+        ):
             vars(other).pop(name, None)
         other._finish, other._reported = None, self._reported + ([] if plain_gcn else trials)
         return other
 
     def on(self, whole: GeneralModel) -> "Calibration":
         """The same shortcuts, without new trials, for the same model on other graphs."""
-        _ = self.reach, self.projects, self.relaxes
+        _ = self.reach, self.projects, self.relaxes, self.incremental and self.has_lanes
         other = copy.copy(self)
         other.whole = whole
         vars(other).pop("clean_output", None)
@@ -171,10 +186,12 @@ class Calibration:
 
     @property
     def reach_of_recheck(self) -> Reach | None:
-        """For results that were found on `reach`: the whole graph or, where that is large, a wider crop."""
+        """The whole graph or, where that is large, a crop that the results were not found on."""
         if self.reach is None or self._finish is not None:
             return self.reach  # a plain GCN's were found by the tuned back end
-        return Reach(self.reach.hops + 1, True, both_ways=True) if self._work > LARGE_GRAPH else None
+        if self._work <= LARGE_GRAPH:
+            return None
+        return self.reach if self.incremental else Reach(self.reach.hops + 1, True, both_ways=True)
 
     @cached_property
     def projects(self) -> bool:
@@ -184,7 +201,47 @@ class Calibration:
     @cached_property
     def relaxes(self) -> bool:
         """Whether a weight of 0 is an absent edge, and 1 a present one."""
-        return self._finish is not None or self._relaxed_passes(self._trials)
+        return self._finish is not None or self.incremental is not None or self._relaxed_passes(self._trials)
+
+    @cached_property
+    def incremental(self) -> IncrementalModel | None:
+        """The incremental back end, if the model's formulas give its outputs and its gradients."""
+        with suppress(Untraceable, *MISFITS), one_thread():
+            model = IncrementalModel.of(self.whole)
+            scopes, weights, expected = self._weighted_path
+            program = model.on(self._path_trial.general).compile(scopes.variants, scopes.edges)
+            if self._agrees(_with_gradient(program, weights), expected) and self._relaxed_passes(
+                self._trials, model
+            ):
+                return model
+        return None
+
+    @cached_property
+    def has_lanes(self) -> bool:
+        """Whether the same holds for its formulas in SIMD lanes."""
+        with suppress(Untraceable), one_thread():
+            assert self.incremental
+            scopes, weights, expected = self._weighted_path
+            subgraphs = self.incremental.on(self._path_trial.general).subgraphs(scopes)
+            arguments = np.arange(len(scopes)), weights[:, None].float().numpy()
+            gradient = torch.from_numpy(subgraphs.gradients(*arguments, _energy)).T
+            return self._agrees((subgraphs(*arguments)[..., 0], gradient), expected)
+        return False
+
+    @cached_property
+    def _weighted_path(self) -> tuple[Scopes, Tensor, tuple[Tensor, Tensor]]:
+        """Some scopes of the made-up graph, weights for their edges, and what the hooked model makes of those."""
+        general, variants = self._path_trial.general, self._path_trial.variants.take(slice(_ALONE))
+        scopes = general.scopes(variants, self.depth)
+        weights = torch.from_numpy(uniform(0, scopes.edges.values)).to(self._path_trial.expected)
+        program = GeneralProgram(
+            replace(general, reach=self.reach), variants, scopes.edges, general.probes(variants.targets)
+        )
+        return scopes, weights, _with_gradient(program, weights)
+
+    def _agrees(self, found: tuple[Tensor, Tensor], expected: tuple[Tensor, Tensor]) -> bool:
+        tolerance = rounding(self._path_trial.general)
+        return agree(found[0], expected[0], 4 * tolerance) and agree(found[1], expected[1], 32 * tolerance)
 
     def check_on(self, device: torch.device) -> None:
         trial = self._path_trial
@@ -217,17 +274,23 @@ class Calibration:
 
         return _all_pass(passes, trials)
 
-    def _relaxed_passes(self, trials: list[Trial]) -> bool:
+    def _relaxed_passes(self, trials: list[Trial], incremental: IncrementalModel | None = None) -> bool:
         def passes(trial: Trial) -> bool:
             rows = slice(_RELAXED_COPIES)
             variants, probes = trial.copies
             variants, probes = variants.take(rows), probes.take(rows)
             general, free = replace(trial.general, reach=self.reach), variants.flips
             weights = torch.from_numpy(~general.graph.has(free.values)).to(trial.expected)
-            program = GeneralProgram(general, Variants.clean(variants.targets), free, probes)
-            return trial.passed_by(program(weights).output, leniency=4)
+            clean = Variants.clean(variants.targets)
+            if incremental is None:
+                program = GeneralProgram(general, clean, free, probes)
+                return not len(weights) or trial.passed_by(program(weights).output, leniency=4)
+            model, copies = incremental.on(trial.general), trial.copies
+            return trial.passed_by(
+                model.compile(copies[0], None, copies[1])().output, leniency=4
+            ) and trial.passed_by(model.compile(clean, free, probes)(weights).output, leniency=4)
 
-        return _all_pass(passes, [trial for trial in trials if len(trial.flips.values)])
+        return _all_pass(passes, trials)
 
     @cached_property
     def gcn(self) -> TunedGCN | None:
@@ -285,6 +348,17 @@ class Calibration:
         return gcn is not None and all(
             trial.passed_by(GCNProgram(gcn, *_arguments(trial))().output) for trial in trials
         )
+
+
+def _energy(output: Tensor) -> Tensor:
+    return output.square().sum(1)
+
+
+def _with_gradient(program: Program, weights: Tensor) -> tuple[Tensor, Tensor]:
+    with torch.enable_grad():
+        weights = weights.clone().requires_grad_()
+        output = program(weights).output
+        return output.detach(), torch.autograd.grad(_energy(output).sum(), weights)[0][None]
 
 
 def _arguments(trial: Trial) -> tuple[Variants, Ragged, Ragged]:

@@ -1,6 +1,8 @@
 """The one door to a model."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -27,6 +29,8 @@ from gxbench.engine.gcn.subgraphs import GCNSubgraphs
 from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram
 from gxbench.engine.general_occluder import GeneralOccluder
 from gxbench.engine.general_subgraphs import GeneralSubgraphs
+from gxbench.engine.incremental.program import IncrementalModel
+from gxbench.engine.incremental.shadows import Untraceable
 from gxbench.engine.program import Occluder, Program, Subgraphs
 from gxbench.engine.projection import projected
 from gxbench.engine.trials import rounding
@@ -38,7 +42,7 @@ from gxbench.support.parallel import one_thread
 from gxbench.tasks.joining import joined
 from gxbench.tasks.task import Task
 
-_DERIVED = ("_whole", "_exact", "_general", "tuned", "clean_output", "clean_labels")
+_DERIVED = ("_whole", "_exact", "_general", "tuned", "incremental", "_latest", "clean_output", "clean_labels")
 
 
 class Instance(NamedTuple):
@@ -210,8 +214,17 @@ class Predictor:
         return self._calibration.tuned(self._whole) if self.device == CPU else None
 
     @cached_property
+    def incremental(self) -> IncrementalModel | None:
+        if (checked := self._calibration.incremental) is not None:
+            with suppress(Untraceable), one_thread():
+                return checked.on(replace(self._whole, device=self.device))
+        return None
+
+    @cached_property
     def clean_output(self) -> Tensor:
         with one_thread():
+            if self.tuned is None and self.incremental is not None:
+                return self.incremental.output()
             if self.tuned is None:
                 return (self._exact if self.level.apart else self._whole).output()
             return self.tuned.finish(self.tuned.clean.logits)
@@ -228,6 +241,11 @@ class Predictor:
     def _exact(self) -> GeneralModel:
         return replace(self._whole, reach=self._calibration.reach, device=self.device)
 
+    @property
+    def general(self) -> GeneralModel:
+        """The plain model on crops. It knows how far the model reaches, and what it reads."""
+        return self._exact
+
     @cached_property
     def _general(self) -> GeneralModel:
         return projected(self._exact) if self._calibration.projects else self._exact
@@ -240,8 +258,8 @@ class Predictor:
 
     @cached_property
     def batching(self) -> Batching:
-        if self.tuned is not None:
-            return Batching(self.graph, self.depth, self.depth)
+        if self.tuned or self.incremental:
+            return Batching(self.graph, self.depth, self.depth, batch_factor(self.device), self.level)
         # The general back end holds all that the scope's embeddings need, which is twice as deep.
         reach = self._exact.reach
         hops = None if reach is None else max(2 * self.depth, reach.hops - 1)
@@ -251,11 +269,6 @@ class Predictor:
     def node_profiles(self) -> Tensor:
         """A row per node, in which nodes that are alike are close: its output if it has one, or else its features."""
         return self.x if self.level.argument else self.clean_output
-
-    @property
-    def is_smooth(self) -> bool:
-        """Whether the output is known to change gently with the weights, as a plain GCN's does."""
-        return self.tuned is not None
 
     def scopes(self, variants: Variants, free: Ragged | None = None, *, beyond: int = 0) -> Scopes:
         """`beyond` adds hops."""
@@ -274,19 +287,24 @@ class Predictor:
 
         With `twice`, it has second derivatives.
         """
-        if self.tuned is None or twice or layer not in (-1, self.depth - 1):
-            return self.compile_general(variants, free, probes, layer=layer)
-        return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
+        if self.tuned and not twice and layer in (-1, self.depth - 1):
+            return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
+        if self.incremental and probes is None:
+            return self.incremental.compile(variants, free)
+        if self.incremental and (embedding := self.incremental.formulas.layer(layer)):
+            return self.incremental.compile(variants, free, probes, embedding)
+        return self._on_crops(variants, free, probes, layer)
 
-    def compile_general(
-        self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, *, layer: int = -1
+    def _on_crops(
+        self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, layer: int = -1
     ) -> GeneralProgram:
-        """`compile`, for methods that need second derivatives or hidden layers."""
         return GeneralProgram(self._general, variants, *self._with_defaults(variants, free, probes), layer)
 
     def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """At the scopes' nodes, the last hidden layer and the gradient of `objective(the targets' outputs)`."""
-        program = self.compile_general(scopes.variants, probes=scopes.nodes)
+        if self.incremental and len(self.incremental.formulas.last_hidden or ()) == 1:
+            return self.incremental.last_hidden(scopes, objective)
+        program = self._on_crops(scopes.variants, probes=scopes.nodes)
         return program.last_hidden(lambda output: objective(output[scopes.nodes.ptr[:-1]]))
 
     def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
@@ -298,13 +316,28 @@ class Predictor:
 
     def subgraphs(self, scopes: Scopes) -> Subgraphs:
         """The model at the targets, with some of their scopes' edges removed or weighted."""
-        return GeneralSubgraphs(self, scopes) if self.tuned is None else GCNSubgraphs(self.tuned, scopes)
+        latest = self._latest  # an explainer and then the measure of its explanation ask for the same
+        if getattr(latest, "scopes", None) is not scopes:
+            if self.tuned:
+                latest.subgraphs = GCNSubgraphs(self.tuned, scopes)
+            elif self.incremental and self._calibration.has_lanes and self.device == CPU:
+                latest.subgraphs = self.incremental.subgraphs(scopes)
+            else:
+                return GeneralSubgraphs(self, scopes)
+            latest.scopes = scopes
+        return latest.subgraphs
+
+    @cached_property
+    def _latest(self) -> threading.local:
+        return threading.local()
 
     def output(self, variants: Variants) -> Tensor:
         """The targets' outputs by the fastest route."""
-        if self.tuned is None:
-            return self.compile_general(variants).plain()
-        return self.compile(variants)().output
+        return (
+            self.compile(variants)().output
+            if self.tuned or self.incremental
+            else self._on_crops(variants).plain()
+        )
 
     def plain_output(self, variants: Variants) -> Tensor:
         """The targets' outputs from the unmodified model on the really edited graphs, by no route of `output`."""

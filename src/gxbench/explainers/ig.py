@@ -1,5 +1,7 @@
 """Integrated Gradients: Sundararajan et al., "Axiomatic Attribution for Deep Networks", ICML 2017."""
 
+from functools import cache
+
 import numpy as np
 from pydantic import Field
 from scipy.special import roots_sh_legendre
@@ -24,15 +26,8 @@ class IntegratedGradients(Explainer):
     steps: int = Field(default=50, ge=1, le=10_000)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        path = list(zip(*roots_sh_legendre(self.steps), strict=True))
-        if predictor.is_smooth:
-            return attribute(predictor, scopes, labels, path)
-        # Sharp attention makes all of its change at tiny weights, so a second try has most of its steps there.
-        graded = [
-            (t**4, 4 * t**3 * share) for t, share in zip(*roots_sh_legendre(2 * self.steps), strict=True)
-        ]
         scores, rows, left = np.zeros(len(scopes.edges.values)), np.arange(len(scopes)), scopes
-        for steps in (path, graded) if predictor.relaxes else ():
+        for steps in _paths(self.steps) if predictor.relaxes else ():
             found = attribute(predictor, left, labels[rows], steps)
             scores[scopes.edges.positions(rows).values] = found.scores
             rows = rows[incomplete(predictor, found, labels[rows], 1 / self.steps)]
@@ -43,3 +38,10 @@ class IntegratedGradients(Explainer):
             place = slice(*scopes.edges.ptr[row : row + 2])
             scores[place] = in_random_orders(predictor, scopes, labels, row, self.steps)
         return Explanations(scopes, scores, signed=True)
+
+
+@cache
+def _paths(steps: int) -> tuple[list[tuple[float, float]], ...]:
+    """Sharp attention makes all of its change at tiny weights, so a second try has most of its steps there."""
+    graded = [(t**4, 4 * t**3 * share) for t, share in zip(*roots_sh_legendre(2 * steps), strict=True)]
+    return list(zip(*roots_sh_legendre(steps), strict=True)), graded

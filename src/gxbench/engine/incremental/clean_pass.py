@@ -117,6 +117,6 @@ class CleanPass:
         span = slice(ptr[0], ptr[-1])
         sink = Ragged(graph.source[span], ptr - ptr[0]).owner + nodes[0]
         arcs = Arcs(graph.source[span], sink, graph.arc_key[span], graph.column[span])
-        if len(self.kinds.examples) > 1:
+        if len(self.formulas.classes) > 1:
             arcs = arcs.take(np.flatnonzero(self.kinds.class_of(arcs) == value.data))
         return self.reduced(value, arcs, arcs.sink - nodes[0], len(nodes))

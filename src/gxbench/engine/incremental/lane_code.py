@@ -94,8 +94,9 @@ class _Writer:
         self.ptr = step.ptr
         if step.arcs is not None:
             more = {op.DATA: self.integers.add(step.arcs.ptr), op.INPUTS: widths[0]}
+            message = args[1] if value.op == "sum" else 0
             found = self.emit(
-                *((op.SUM, *args) if value.op == "sum" else (op.LARGEST, args[0], 0, args[1])), more=more
+                op.SUM if value.op == "sum" else op.LARGEST, args[0], message, args[-1], more=more
             )
         elif value.op == "columns":
             found = (self._joined(args) if len(args) > 1 else self._own(args[0]))[value.data]

@@ -26,7 +26,7 @@ from gxbench.support.simd import (
 # a x b + c for MULTIPLY, blocks of a x matrix + c for LINEAR, and c + the sum of a x b over arcs for SUM.
 COPY, DETACH, EXP, LOG, ROOT, ADD, SUBTRACT, DIVIDE, MAXIMUM, GREATER, EQUAL, MULTIPLY, SELECT = range(13)
 LINEAR, SUM, LARGEST, INPUT = range(13, 17)
-# It writes COUNT columns from FIRST on, of rows that are WIDTH wide. DATA is the matrix, or where each row's arcs start.
+# It writes COUNT columns from FIRST on, in rows of WIDTH. DATA is the matrix, or where each row's arcs start.
 OP, ROWS, WIDTH, FIRST, COUNT, RELU, DATA, INPUTS, OUTPUTS, BUFFER, SHARED_BUFFER, A = range(12)
 # A row under MADE is one of the instruction SOURCE's. The others start at REST, STRIDE apart.
 SOURCE, MADE, INDEX, REST, STRIDE, COLUMNS, SPAN = range(7)
@@ -64,6 +64,8 @@ def evaluate(
                 given, entry = weights[first + edge, start:], entries[edge]
                 for lane in range(used):
                     entry[lane] = given[lane]
+                for lane in range(used, lanes):
+                    entry[lane] = 1
             for at in range(1, len(instructions)):
                 _forward(instructions, integers, numbers, origins, at, copy, values)
             if not backward:
@@ -186,7 +188,7 @@ def _forward(
     zero, one = filled(values, 0), filled(values, 1)
     for row in range(integers[own[ROWS] + copy], integers[own[ROWS] + copy + 1]):
         out, c = origins[at] + row * own[WIDTH] + own[FIRST], _start(integers, third, row)
-        if op == SUM or op == LARGEST:
+        if op in (SUM, LARGEST):
             arcs = range(integers[data + row], integers[data + row + 1])
             for column in range(count):
                 result, left, right = _entry(values, numbers, c, k[column]), i[column], j[column]
@@ -267,7 +269,7 @@ def _backward(
 ) -> None:  # fmt: skip
     own = instructions[at]
     op, count, data = own[OP], np.uint64(own[COUNT]), own[DATA]
-    if op == DETACH or op == GREATER or op == EQUAL:
+    if op in (DETACH, GREATER, EQUAL):
         return
     first, second = _operand(instructions, origins, at, A), _operand(instructions, origins, at, B)
     third = _operand(instructions, origins, at, C)
@@ -340,7 +342,7 @@ def _backward(
                     _add(slopes, a, left, load(slopes, to) * _entry(values, numbers, b, right))
                 if b[0]:
                     _add(slopes, b, right, load(slopes, to) * _entry(values, numbers, a, left))
-            elif op == ADD or op == COPY:
+            elif op in (ADD, COPY):
                 _add(slopes, a, left, load(slopes, to))
                 _add(slopes, b, right, load(slopes, to))
             elif op == SUBTRACT:

@@ -13,7 +13,7 @@ from gxbench.core.ragged import Ragged
 from gxbench.engine.incremental.clean_pass import CleanPass, Known
 from gxbench.engine.incremental.operations import by_rows, largest, scattered
 from gxbench.engine.incremental.reach import ArcRows, NodeRows, Reach
-from gxbench.engine.incremental.values import MASKS, REDUCTIONS, WEIGHTS, Value
+from gxbench.engine.incremental.values import GRAPHS, LINKS, MASKS, REDUCTIONS, WEIGHTS, Value
 
 
 @dataclass(eq=False)
@@ -107,7 +107,7 @@ class Plan:
         self.clean, self.reach, self.varied = clean, reach, varied
         self.steps: list[Step] = []  # those that each call computes, in order
         self.inputs: dict[Any, Step] = {}
-        self._free, self._nodes = free, reach.cut.nodes.values
+        self._free = free
         self._at_nodes: dict[Value, Operand] = {}
         self._at_arcs: dict[tuple[Value, ArcRows], Operand] = {}
         self._known: dict[NodeRows | ArcRows, Known] = {}
@@ -122,6 +122,13 @@ class Plan:
             results[step] = step.computed(results, device)
         return results
 
+    def at_targets(self, value: Value) -> Operand:
+        """A row for each copy: that of its link, its graph or its first node."""
+        if value.domain == LINKS:
+            return self._read_arcs(value, self.reach.links)
+        starts = self.reach.cut.nodes.ptr[:-1]
+        return self.changed(value) if value.domain == GRAPHS else self.read(value, starts)
+
     def read(self, value: Value, places: np.ndarray, known: Known | None = None) -> Operand:
         """At these nodes of the crop. `known` holds clean rows at the same nodes."""
         count = len(places)
@@ -134,13 +141,14 @@ class Plan:
         unchanged = np.flatnonzero(index < 0)
         if len(unchanged) == count:
             return Operand(
-                count, rest=self.clean.at_nodes(value, self._nodes[places], {} if known is None else known)
+                count,
+                rest=self.clean.at_nodes(value, rows.pool.values[places], {} if known is None else known),
             )
         own, rest = self.changed(value), None
         step = own.step if own.index is None and own.rest is None else None
         step = step or self._step(_as_it_is(value), rows, [own])
         if len(unchanged):
-            rest = self.clean.at_nodes(value, self._nodes[places[unchanged]], {})
+            rest = self.clean.at_nodes(value, rows.pool.values[places[unchanged]], {})
             index[unchanged] = len(rows.places) + np.arange(len(unchanged)) % len(rest)
         return Operand(count, step, rest, index)
 
@@ -154,7 +162,7 @@ class Plan:
             elif value in self.varied:
                 found = Operand(count, self.inputs.setdefault(value, Step(value, rows.ptr)))
             elif value.op == "input":
-                found = Operand(count, rest=self.clean.at_nodes(value, self._nodes[rows.places], known))
+                found = Operand(count, rest=self.clean.at_nodes(value, rows.pool.values[rows.places], known))
             elif value.op in REDUCTIONS:
                 found = self._reduced(value, rows)
             else:
@@ -163,26 +171,28 @@ class Plan:
         return self._at_nodes[value]
 
     def _reduced(self, value: Value, rows: NodeRows) -> Operand:
-        changed, others = self.reach.arcs(value)
+        changed, others = (self.reach.members, None) if value.domain == GRAPHS else self.reach.arcs(value)
         count, start = (
             len(rows.places),
             torch.full((1, 1), 0 if value.op == "sum" else -torch.inf, dtype=value.dtype),
         )
-        if len(others.arcs.values):
+        if others and len(others.arcs.values):
             start = self.clean.reduced(value, others.in_graph, others.arcs.owner, count)
         if not len(changed.arcs.values):
             return Operand(count, rest=start.expand(-1, value.width))
         operands = [*(self._read_arcs(each, changed) for each in value.args), Operand(count, rest=start)]
         return Operand(count, self._step(value, rows, operands, changed.arcs))
 
-    def _read_arcs(self, value: Value, rows: ArcRows) -> Operand:
+    def _read_arcs(self, value: Value, rows: Any) -> Operand:
         if (value, rows) not in self._at_arcs:
-            count = len(rows.arcs.values)
+            count = int(rows.ptr[-1])
             if value.op in ("source", "sink"):
                 found = self.read(value.args[0], getattr(rows, value.op))
             elif value.op == "input" and value.data in (WEIGHTS, MASKS) and value.data in self.varied:
                 found = self._given(value, rows)
-            elif value.op in ("input", "constant"):
+            elif value.op == "constant":
+                found = Operand(count, rest=value.data)
+            elif value.op == "input":
                 found = Operand(
                     count, rest=self.clean.at_arcs(value, rows.in_graph, self._known.setdefault(rows, {}))
                 )

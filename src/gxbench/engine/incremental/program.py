@@ -1,12 +1,13 @@
 """The incremental back end's `Program`."""
 
-from collections.abc import Collection
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gxbench.core.ragged import Ragged
 from gxbench.engine.features import Features
@@ -18,10 +19,17 @@ from gxbench.engine.incremental.plan import Operand, Plan
 from gxbench.engine.incremental.reach import Reach
 from gxbench.engine.incremental.sketch import Kinds
 from gxbench.engine.incremental.subgraphs import LaneSubgraphs
-from gxbench.engine.incremental.values import MASKS, WEIGHTS
+from gxbench.engine.incremental.values import MASKS, READOUTS, WEIGHTS, Value
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import GuidedReLU
+from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
+from gxbench.support.parallel import runs_within
+
+_ARCS_AT_ONCE = 1 << 16
+# A randomised model is recorded once, however often its features take other noise.
+_RECORDED: WeakKeyDictionary[nn.Module, Formulas] = WeakKeyDictionary()
+_RECORDING = threading.Lock()
 
 
 class IncrementalModel:
@@ -35,58 +43,106 @@ class IncrementalModel:
         return cls(formulas_of(kinds), kinds, general.features, general.device)
 
     def on(self, general: GeneralModel) -> "IncrementalModel":
-        """The same model with other features, or on another graph with no other kinds of arcs."""
-        same = general.graph is self.kinds.general.graph
-        kinds = self.kinds if same else replace(self.kinds, general=general)
-        return IncrementalModel(self.formulas, kinds, general.features, general.device)
+        """The same for other weights, other features or another graph."""
+        own = self.kinds.general
+        kinds = self.kinds.of_model(general) if general.graph is own.graph else Kinds(general)
+        fits = kinds.category == self.formulas.category and kinds.examples.keys() <= self.formulas.classes
+        with _RECORDING:
+            formulas = self.formulas if general.model is own.model else _RECORDED.get(general.model)
+            if formulas is None or not fits:
+                formulas = _RECORDED[general.model] = formulas_of(kinds)
+        other = IncrementalModel(formulas, kinds, general.features, general.device)
+        if formulas is self.formulas and general.graph is own.graph and general.features is own.features:
+            other.clean = self.clean
+        return other
 
     def output(self) -> Tensor:
-        """Every node's, on the clean graph."""
+        """Every target's, on the clean graph."""
+        general = self.kinds.general
+        if general.level.argument:
+            clean = Variants.clean(np.arange(general.level.count(general.graph)))
+            runs = runs_within(general.level.walks(general.graph, 1).tolist(), _ARCS_AT_ONCE)
+            return torch.cat([self.compile(clean.take(run))().output for run in runs])
         nodes = np.split(np.arange(self.kinds.first_node[-1]), self.kinds.first_node[1:-1])
         parts = zip(self.formulas.output, nodes, strict=True)
         return torch.cat(
             [self.clean.at_nodes(value, rows, {}).expand(len(rows), -1) for value, rows in parts]
         )
 
-    def reach(self, roots: Collection[ByType], flips: Ragged, free: Ragged, probes: Ragged) -> Reach:
-        hops, features = (
-            self.formulas.hops(tuple(value for each in roots for value in each)),
-            self.clean.features,
-        )
-        # Features that few batches will read are not worth a clean pass, so then every row is computed.
-        uncached = features.batches and features.few(
-            self.clean.graph.walks(max(hops.values()))[probes.values].sum()
-        )
-        return Reach(self.kinds, hops, flips, free, probes, np.full(len(probes), 2**62) if uncached else None)
+    def compile(
+        self,
+        variants: Variants,
+        free: Ragged | None = None,
+        probes: Ragged | None = None,
+        layer: ByType | None = None,
+    ) -> "IncrementalProgram":
+        """Without a `layer`, the embedding is the output."""
+        free = Ragged.empty(len(variants)) if free is None else free
+        reach = self._reach([*self.formulas.output, *(layer or ())], variants, free, probes)
+        sizes = np.ones(len(variants), np.int64) if probes is None else probes.sizes
+        return IncrementalProgram(self, reach, free, reach.first(sizes), layer or self.formulas.output)
 
     def subgraphs(self, scopes: Scopes) -> LaneSubgraphs:
-        targets = Ragged.singletons(scopes.variants.targets)
-        output = self.formulas.output[self.kinds.type_of(self.clean.graph.classified[0])]
-        reach = self.reach([(output,)], scopes.variants.flips, scopes.edges, targets)
-        plan = Plan(self.clean, reach, scopes.edges, {WEIGHTS})
-        found = plan.read(output, reach.cut.nodes.ptr[:-1])
-        return LaneSubgraphs(lane_code(plan, scopes.edges.ptr, found, output.width), len(scopes))
+        output = self._at_targets
+        plan = Plan(self.clean, self._reach([output], scopes.variants, scopes.edges), scopes.edges, {WEIGHTS})
+        return LaneSubgraphs(
+            lane_code(plan, scopes.edges.ptr, plan.at_targets(output), output.width), len(scopes)
+        )
+
+    def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """As `Predictor.last_hidden`."""
+        (hidden,), none = self.formulas.last_hidden or (), Ragged.empty(len(scopes))
+        rows = self.compile(scopes.variants, None, scopes.nodes, (hidden,))().embedding.requires_grad_()
+        reach = self._reach([self._at_targets], scopes.variants, none, everything=True)
+        plan = Plan(self.clean, reach, none, {hidden})
+        output, places, nodes = plan.at_targets(self._at_targets), reach.nodes(hidden).places, reach.cut.nodes
+        # Both searches find the nodes in one order.
+        given = rows[nodes.column[places] + scopes.nodes.ptr[nodes.owner[places]]].to(self.device)
+        found = output.rows(plan({hidden: given}, self.device), self.device).cpu()
+        return rows.detach(), torch.autograd.grad(objective(found), rows)[0]
+
+    @property
+    def _at_targets(self) -> Value:
+        schema = self.clean.graph.schema
+        return self.formulas.output[schema.labelled if schema and len(self.formulas.output) > 1 else 0]
+
+    def _reach(
+        self, roots: Sequence[Value], variants: Variants, free: Ragged, probes: Ragged | None = None,
+        *, everything: bool = False,
+    ) -> Reach:  # fmt: skip
+        """With `everything`, no row comes from the clean pass."""
+        graph, features, level = self.clean.graph, self.clean.features, self.kinds.general.level
+        if probes is None or level.argument:
+            anchors = level.anchors(graph, variants.targets)
+            probes = anchors if probes is None or (probes.sizes < anchors.sizes).any() else probes
+        # Features that few batches will read are not worth a clean pass.
+        if features.batches and not everything:
+            everything = features.few(
+                graph.walks(max(self.formulas.hops(tuple(roots)).values()))[probes.values].sum()
+            )
+        gated = np.full(len(probes), graph.num_nodes) if everything else None
+        return Reach(self.formulas, self.kinds, tuple(roots), variants, free, probes, gated)
 
 
 class IncrementalProgram:
-    """A `Program` with derivatives of any order. Without a `layer`, its embedding is its output."""
+    """A `Program` with derivatives of any order, read at the `places` of the crop."""
 
     def __init__(
-        self, model: IncrementalModel, flips: Ragged, free: Ragged, probes: Ragged, layer: ByType | None
+        self, model: IncrementalModel, reach: Reach, free: Ragged, places: Ragged, layer: ByType
     ) -> None:
-        self.model, self.free, self.roots = (
-            model,
-            free,
-            [model.formulas.output, layer or model.formulas.output],
-        )
-        self.reach = model.reach(self.roots, flips, free, probes)
-        places = probes.column + self.reach.cut.nodes.ptr[probes.owner]
-        self.places, self.order = [places], None
-        if len(self.roots[0]) > 1:
-            types = self.reach.types[places]
-            self.places = [places[types == each] for each in range(len(self.roots[0]))]
-            self.order = torch.from_numpy(types.argsort(kind="stable").argsort()).to(model.device)
-        self._plans: dict[frozenset, tuple[Plan, dict[ByType, list[Operand]]]] = {}
+        self.model, self.reach, self.free, self.places = model, reach, free, places
+        self.roots = model.formulas.output, layer
+        self._plans: dict[frozenset, tuple[Plan, dict[ByType, tuple[list[Operand], np.ndarray | None]]]] = {}
+
+    def _read(self, plan: Plan, root: ByType) -> tuple[list[Operand], np.ndarray | None]:
+        """Some tables, and which of their rows answers for each place."""
+        if root[0].domain in READOUTS:
+            return [plan.at_targets(root[0])], self.places.owner
+        if len(root) == 1:
+            return [plan.read(root[0], self.places.values)], None
+        types = self.reach.types[self.places.values]
+        tables = [plan.read(value, self.places.values[types == each]) for each, value in enumerate(root)]
+        return tables, types.argsort(kind="stable").argsort()
 
     def __call__(
         self, weights: Tensor | None = None, masks: Tensor | None = None, *, guided: bool = False
@@ -99,7 +155,7 @@ class IncrementalProgram:
         }
         if (varied := frozenset(given)) not in self._plans:
             plan = Plan(self.model.clean, self.reach, self.free, varied)
-            roots = {root: list(map(plan.read, root, self.places)) for root in set(self.roots)}
+            roots = {root: self._read(plan, root) for root in set(self.roots)}
             self._plans[varied] = plan, roots
         plan, roots = self._plans[varied]
         with GuidedReLU() if guided else nullcontext():
@@ -107,9 +163,9 @@ class IncrementalProgram:
                 {name: given[name].to(step.value.dtype) for name, step in plan.inputs.items()}, device
             )
         found = {}
-        for root, operands in roots.items():
+        for root, (operands, order) in roots.items():
             parts = [each.rows(results, device).expand(each.count, -1) for each in operands]
-            rows = parts[0] if self.order is None else torch.cat(parts)[self.order]
+            rows = parts[0] if order is None else torch.cat(parts)[order]
             for each in given.values():
                 rows = rows + 0 * each.sum() if each.requires_grad and not rows.requires_grad else rows
             found[root] = rows.contiguous().cpu() if rows.requires_grad else rows.to("cpu", copy=True)

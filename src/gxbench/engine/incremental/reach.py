@@ -1,38 +1,40 @@
 """Which nodes and arcs of a batch of edited graphs are both changed and needed."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.incremental.formulas import Formulas
 from gxbench.engine.incremental.sketch import Arcs, Kinds
-from gxbench.engine.incremental.values import FEATURES, NEVER, REDUCTIONS, Value
+from gxbench.engine.incremental.values import FEATURES, GRAPHS, NEVER, REDUCTIONS, Value
 from gxbench.graph.crop import Crop, crop
+from gxbench.graph.graph import Variants
 from gxbench.support.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
 class NodeRows:
-    cut: Crop
-    places: np.ndarray  # in the crop, rising
+    pool: Ragged  # per copy: the nodes of its crop or, for a value of whole graphs, its target
+    places: np.ndarray  # among those, rising
 
     @cached_property
     def ptr(self) -> np.ndarray:
         """Where each copy's rows start."""
-        return np.searchsorted(self.places, self.cut.nodes.ptr)
+        return np.searchsorted(self.places, self.pool.ptr)
 
     @cached_property
     def row(self) -> np.ndarray:
-        """Per node of the crop: its row, or -1."""
-        row = np.full(len(self.cut.hop), -1)
+        """Per place: its row, or -1."""
+        row = np.full(len(self.pool.values), -1)
         row[self.places] = np.arange(len(self.places))
         return row
 
 
 @dataclass(frozen=True, eq=False)
 class ArcRows:
+    cut: Crop
     sinks: NodeRows
     arcs: Ragged  # per row of `sinks`: places in the crop
 
@@ -42,7 +44,7 @@ class ArcRows:
 
     @cached_property
     def source(self) -> np.ndarray:
-        return self.sinks.cut.incoming.values[self.arcs.values]
+        return self.cut.incoming.values[self.arcs.values]
 
     @cached_property
     def sink(self) -> np.ndarray:
@@ -50,25 +52,58 @@ class ArcRows:
 
     @cached_property
     def slot(self) -> np.ndarray:
-        return self.sinks.cut.slot[self.arcs.values]
+        return self.cut.slot[self.arcs.values]
 
     @cached_property
     def in_graph(self) -> Arcs:
-        cut, places = self.sinks.cut, self.arcs.values
+        cut, places = self.cut, self.arcs.values
         return Arcs(
             cut.nodes.values[self.source], cut.nodes.values[self.sink], cut.key[places], cut.column[places]
         )
 
 
+@dataclass(frozen=True, eq=False)
+class LinkRows:
+    ptr: np.ndarray
+    source: np.ndarray
+    sink: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class MemberRows:
+    arcs: Ragged  # per copy: its anchors' places in the crop
+
+    @property
+    def ptr(self) -> np.ndarray:
+        return self.arcs.ptr
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.arcs.values
+
+    @property
+    def sink(self) -> np.ndarray:
+        return self.arcs.owner
+
+
 class Reach:
-    """For values that are needed so many `hops` from the `probes`. The first `gated` nodes of a copy have other features."""
+    """For `roots` at the `probes`. The first `gated` nodes of each copy have other features."""
 
     def __init__(
-        self, kinds: Kinds, hops: Mapping[Value, int], flips: Ragged, free: Ragged, probes: Ragged,
-        gated: np.ndarray | None = None,
+        self, formulas: Formulas, kinds: Kinds, roots: tuple[Value, ...], variants: Variants, free: Ragged,
+        probes: Ragged, gated: np.ndarray | None = None,
     ) -> None:  # fmt: skip
-        self.kinds, self.hops = kinds, hops
-        reductions = [(value.radius, hop) for value, hop in hops.items() if value.op in REDUCTIONS]
+        self.kinds, self.hops, self._formulas, self._targets = (
+            kinds,
+            formulas.hops(roots),
+            formulas,
+            variants.targets,
+        )
+        reductions = [
+            (value.radius, hop)
+            for value, hop in self.hops.items()
+            if value.op in REDUCTIONS and value.domain != GRAPHS
+        ]
         farthest = max((radius for radius, _ in reductions), default=0)
         # Per distance from an edit: the last hop at which a node needs its arcs.
         limits = [
@@ -76,16 +111,35 @@ class Reach:
             for each in range(farthest + 2)
         ]
         # Following the edits outward first pays only where there are many probes to search from.
-        limits = limits[
-            : 1 if gated is not None else 2 if len(probes.values) == len(probes) else limits.index(0) + 1
-        ]
-        self.cut = cut = crop(kinds.general.graph, flips, free, probes, limits[0] + 1, limits=limits)
+        if gated is not None:
+            limits = limits[:1]
+        else:
+            limits = limits[: max(2, limits.index(0) + 1) if len(probes.values) > 2 * len(probes) else 2]
+        self.cut = cut = crop(kinds.general.graph, variants.flips, free, probes, limits[0] + 1, limits=limits)
         self.distance = np.where(cut.touched, 0, -NEVER)
         if gated is not None:
             self.distance[cut.nodes.column < gated[cut.nodes.owner]] = FEATURES
         _spread(self.distance, cut.incoming.ptr, cut.incoming.values, farthest + 1)
         self._nodes: dict[tuple, NodeRows] = {}
         self._arcs: dict[tuple, tuple[ArcRows, ArcRows]] = {}
+
+    def first(self, counts: np.ndarray) -> Ragged:
+        """The places of so many of each copy's first nodes."""
+        steps = Ragged.counting(counts)
+        return Ragged(steps.values + self.cut.nodes.ptr[steps.owner], steps.ptr)
+
+    @cached_property
+    def links(self) -> LinkRows:
+        starts = self.cut.nodes.ptr[:-1]
+        return LinkRows(np.arange(len(starts) + 1), starts, starts + 1)
+
+    @cached_property
+    def members(self) -> MemberRows:
+        return MemberRows(self.first(self.cut.nodes.sizes))
+
+    @cached_property
+    def _graphs(self) -> NodeRows:
+        return NodeRows(Ragged.singletons(self._targets), np.arange(len(self._targets)))
 
     @cached_property
     def types(self) -> np.ndarray:
@@ -94,20 +148,23 @@ class Reach:
     @cached_property
     def _classes(self) -> np.ndarray:
         cut = self.cut
-        if len(self.kinds.examples) == 1:
+        if len(self._formulas.classes) == 1:
             return np.empty(0, np.int64)
-        return self.kinds.class_of(Arcs(*cut.nodes.values[cut.edge_index], cut.key, cut.column))
+        source, sink = cut.nodes.values[cut.edge_index]
+        return self.kinds.class_of(Arcs(source, sink, cut.key, cut.column))
 
     def nodes(self, value: Value) -> NodeRows:
         """The rows of a value that have to be computed. Equal sets of rows are one object."""
         assert value.domain
+        if value.domain == GRAPHS:
+            return self._graphs
         if (key := (self.hops[value], value.radius, value.domain.number)) not in self._nodes:
             chosen = (self.cut.hop <= key[0]) & (self.distance <= key[1])
             places = np.flatnonzero(
                 chosen & (self.types == key[2]) if len(self.kinds.first_node) > 2 else chosen
             )
             same = (rows for rows in self._nodes.values() if np.array_equal(rows.places, places))
-            self._nodes[key] = next(same, NodeRows(self.cut, places))
+            self._nodes[key] = next(same, NodeRows(self.cut.nodes, places))
         return self._nodes[key]
 
     def arcs(self, value: Value) -> tuple[ArcRows, ArcRows]:
@@ -118,7 +175,7 @@ class Reach:
             incoming = cut.incoming.ptr, cut.incoming.values, cut.slot, self._classes
             places, ptr = _split(rows.places, *incoming, value.data, self.distance, *radii)
             changed, others = (
-                ArcRows(rows, Ragged(places[side, : ptr[side, -1]], ptr[side])) for side in (0, 1)
+                ArcRows(cut, rows, Ragged(places[side, : ptr[side, -1]], ptr[side])) for side in (0, 1)
             )
             same = (
                 found

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gxbench.engine.incremental.composites import COMPOSITES
 from gxbench.engine.incremental.shadows import ITEM, VALUE, Shadows, item_of, require
-from gxbench.engine.incremental.values import Domain, Function, Value
+from gxbench.engine.incremental.values import LINKS, MEMBERS, WEIGHTS, Domain, Function, Value
 
 _BLANK = {
     "new_zeros",
@@ -40,14 +40,19 @@ _ENTRYWISE = {
     "softplus",
     "hardtanh",
 }
+_BACKWARD = "it reduces over the arcs that leave a node"
 
 
 class Recorder(TorchDispatchMode):
-    """`ends` [2, items] holds the items of each arc's source and sink, and 0 for a node."""
+    """`ends` [2, items] holds the items of each arc's source and sink, and 0 for a node.
 
-    def __init__(self, shadows: Shadows, ends: np.ndarray) -> None:
+    In a `symmetric` graph, each arc has a reverse of the same class.
+    """
+
+    def __init__(self, shadows: Shadows, ends: np.ndarray, symmetric: bool) -> None:
         super().__init__()
         self.shadows, self.values, self.ends = shadows, shadows.values, ends
+        self.symmetric = symmetric
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -77,7 +82,7 @@ class Recorder(TorchDispatchMode):
                 if (result := COMPOSITES[name](shadows, *args, **kwargs)) is not NotImplemented:
                     return args[0].copy_(result) if in_place else result
         # The shadows are read against the arguments as they were.
-        before = (self._copy(args[0]), *args[1:]) if in_place else args
+        before: Any = (self._copy(args[0]), *args[1:]) if in_place else args
         result = args[0].clone() if name == "detach" else operation(*args, **kwargs)
         if name in _ENTRYWISE or (torch.Tag.pointwise in operation.tags and name not in (*_MOVING, "copy")):
             shadows[result] = self._entrywise(name, before, kwargs, result)
@@ -162,9 +167,11 @@ class Recorder(TorchDispatchMode):
         named = shadows[index]
         if name != "gather":
             named = named.reshape(*[1] * dim, *index.shape, *[1] * (table.dim() - dim - 1))
-        named = np.broadcast_to(named, found.shape)
-        arcs, nodes = item_of(named), item_of(found)
-        # A node's entry that is picked by an arc's end becomes the arc's.
+        return self._onto_arcs(found, np.broadcast_to(named, found.shape))
+
+    def _onto_arcs(self, found: np.ndarray, named: np.ndarray) -> np.ndarray:
+        """A node's entry that is picked by an arc's end becomes the arc's."""
+        shadows, arcs, nodes = self.shadows, item_of(named), item_of(found)
         moved = (self.ends[0, arcs] > 0) & (self.ends[0, nodes] == 0)
         found = np.where(moved & (found < VALUE), named, found)
         moved &= found >= VALUE
@@ -213,14 +220,19 @@ class Recorder(TorchDispatchMode):
         require(index.shape == source.shape, "it scatters a part of a tensor")
         places = torch.arange(target.numel()).view(target.shape).gather(dim, index.long()).flatten().numpy()
         codes, named, numbers = shadows[source].ravel(), shadows[index].ravel(), source.flatten()
+        codes = np.where(shadows.within(MEMBERS, item_of(named)), self._onto_arcs(codes, named), codes)
         items = np.where(codes >= VALUE, item_of(codes), item_of(named))
         by_arc = self.ends[1, items] > 0
         require((item_of(named)[by_arc] == items[by_arc]).all(), "an arc sends its message along another")
-        ends = self.ends[named[by_arc] % ITEM, items[by_arc]]
-        require((ends == self.ends[1, items[by_arc]]).all(), "it reduces over the arcs that leave a node")
+        require(not shadows.within(LINKS, items).any(), "it sends messages along the links that it predicts")
+        receivers = np.where(by_arc, self.ends[named % ITEM * by_arc, items], items)
+        backward = receivers != np.where(by_arc, self.ends[1, items], items)
+        turned = bool(backward.any())
+        loops = self.ends[0, items] == self.ends[1, items]
+        require(not turned or (self.symmetric and (backward | loops).all()), _BACKWARD)
 
         # Each entry of the target belongs to the node that all of its terms lead to.
-        nodes, receivers = np.zeros(target.numel(), np.int64), np.where(by_arc, self.ends[1, items], items)
+        nodes = np.zeros(target.numel(), np.int64)
         np.maximum.at(nodes, places, receivers)
         require(
             ((receivers == nodes[places]) | (receivers == 0)).all(), "it pools the rows of different nodes"
@@ -234,15 +246,24 @@ class Recorder(TorchDispatchMode):
             # What the model adds for each node by itself, such as a self-loop, counts as the node's.
             for senders, rows in shadows.by_domain(np.where(by_arc, items, nodes[places])[chosen]):
                 rows = chosen[rows]
-                whole = len(rows) == np.sum(shadows.domain_of == shadows.domains.index(senders))
+                whole = len(rows) == shadows.within(senders, slice(None)).sum()
                 require(whole and rows.shape[1] == own.shape[1], "it sends messages along only some arcs")
-                terms.append(
-                    self._reduced(kind, shadows.decoded(codes[rows], numbers[rows]), senders, domain)
-                )
+                message = shadows.decoded(codes[rows], numbers[rows])
+                message = self._turned(message) if turned and senders.arcs else message
+                terms.append(self._reduced(kind, message, senders, domain))
             start = shadows.decoded(found[own], target.flatten()[own], repeatable=True)
             value = self._combined(kind, terms, start, include_self)
             found[own] = shadows.codes(value, nodes[own[:, 0]], own.shape[1])
         return found.reshape(target.shape)
+
+    def _turned(self, value: Value) -> Value:
+        """At each arc, the row of its reverse."""
+        if value.op in ("source", "sink"):
+            other = "sink" if value.op == "source" else "source"
+            return self.values.make(other, value.args, value.width, domain=value.domain)
+        require(value.op != "input" or value.data == WEIGHTS, _BACKWARD)
+        args = list(map(self._turned, value.args))
+        return self.values.make(value.op, args, value.width, value.data, value.domain, value.dtype)
 
     def _reduced(self, kind: str, message: Value, senders: Domain, receivers: Domain) -> Value:
         """A minimum is kept as the maximum of the negatives."""

@@ -74,6 +74,9 @@ class Shadows:
     def value(self, code: int) -> Value:
         return self._numbered[code // VALUE]
 
+    def within(self, domain: Domain, items: Any) -> np.ndarray:
+        return np.array([each == domain for each in (*self.domains, None)])[self.domain_of[items]]
+
     def by_domain(self, items: np.ndarray) -> Iterator[tuple[Domain, np.ndarray]]:
         """For each domain among the flat `items`, the places [its items, entries of each]."""
         domains = self.domain_of[items]

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gxbench.core.ragged import Ragged
 from gxbench.engine.general import GeneralModel
+from gxbench.engine.incremental.values import GRAPHS, LINKS, MEMBERS, Domain
 
 _NODES = 5  # of each type
 _MOST_CATEGORIES = 64
@@ -27,6 +29,12 @@ class Kinds:
     """An arc's *class* stands for its edge type or category, and for whether it is a self-loop."""
 
     general: GeneralModel
+
+    def of_model(self, general: GeneralModel) -> "Kinds":
+        """For another model on the same graph, without another pass over it."""
+        other = Kinds(general)
+        vars(other)["examples"] = self.examples
+        return other
 
     @cached_property
     def first_node(self) -> np.ndarray:
@@ -66,7 +74,7 @@ class Kinds:
             )
             types = schema.end_types
         source, sink = self.first_node[types[:, 0]], self.first_node[types[:, 1] + 1] - 1
-        own = Arcs(*graph.edge_index, graph.column_key, np.arange(len(graph.source)))
+        own = Arcs(graph.edge_index[0], graph.edge_index[1], graph.column_key, np.arange(len(graph.source)))
         new = Arcs(source, sink, graph.key(source, sink, relations), np.full(len(sink), -1))
         examples = {}
         for arcs in (new, own):
@@ -76,24 +84,47 @@ class Kinds:
         return examples
 
 
-class Sketch(NamedTuple):
-    """Each node gets and sends arcs of every class that fits its type, and their numbers differ."""
+class Sketch:
+    """Each node gets and sends arcs of every class that fits its type, and their numbers differ.
 
-    nodes: np.ndarray  # the user's, whose features they have
-    arcs: Arcs  # between those
-    edge_index: np.ndarray  # between places in `nodes`
+    Its nodes, arcs and targets are *items*, numbered from 1. `ends` holds the two items that an arc joins.
+    """
 
-    @classmethod
-    def of(cls, kinds: Kinds) -> "Sketch":
-        first, graph = kinds.first_node, kinds.general.graph
-        nodes = (first[:-1, None] + np.arange(_NODES) % np.diff(first)[:, None].clip(min=1)).ravel()
+    def __init__(self, kinds: Kinds) -> None:
+        first, graph, level = kinds.first_node, kinds.general.graph, kinds.general.level
+        self.nodes = (first[:-1, None] + np.arange(_NODES) % np.diff(first)[:, None].clip(min=1)).ravel()
+        self.types = np.arange(len(first) - 1).repeat(_NODES)
         ring = np.stack([np.arange(_NODES), (np.arange(_NODES) + 1) % _NODES])
         links = np.hstack([ring, [[0, 0], [2, 3]], ring[::-1], [[2, 3], [0, 0]]])
-        ends, keys, columns = [], [], []
+        ends, keys, columns, classes = [], [], [], []
         for arc_class, example in kinds.examples.items():
             pairs = ring[[0, 0]] if arc_class % 2 else links
             ends.append(pairs + _NODES * kinds.type_of(np.array(example[:2]))[:, None])
-            keys.append(graph.key(*nodes[ends[-1]], graph.relation_of(example.key)))
-            columns.append(np.full(pairs.shape[1], example.column))
-        edge_index = np.hstack(ends)
-        return cls(nodes, Arcs(*nodes[edge_index], np.concatenate(keys), np.concatenate(columns)), edge_index)
+            source, sink = self.nodes[ends[-1]]
+            keys += graph.key(source, sink, graph.relation_of(example.key)).tolist()
+            columns += [example.column] * pairs.shape[1]
+            classes += [arc_class] * pairs.shape[1]
+        self.edge_index, self.classes = np.hstack(ends), np.array(classes)
+        source, sink = self.nodes[self.edge_index]
+        self.arcs = Arcs(source, sink, np.array(keys), np.array(columns))
+
+        self.domains, self.ends = list[Domain](), np.zeros((2, 1), np.int64)
+        self.node_items = self._items([Domain(False, each) for each in self.types.tolist()])
+        self.arc_items = self._items([Domain(True, each) for each in classes], self.edge_index + 1)
+        # `readout_items` are those that the entries of the level's argument stand for, each with an end.
+        self.anchors, self.target_items = Ragged.empty(0), self.node_items
+        if level.apart:
+            self.anchors = Ragged(np.arange(_NODES), np.array([0, 2, _NODES]))
+            self.target_items = self._items([GRAPHS] * 2)
+            joined = np.stack([self.node_items, self.target_items[self.anchors.owner]])
+            self.readout_items = self._items([MEMBERS] * _NODES, joined), np.ones(1, np.int64)
+        elif level.argument:
+            pairs = ring[:, :3] + _NODES * kinds.type_of(level.anchors(graph, np.array([0])).values)[:, None]
+            self.anchors = Ragged(pairs.T.ravel(), 2 * np.arange(4))
+            self.target_items = self._items([LINKS] * 3, pairs + 1)
+            self.readout_items = self.target_items, np.arange(2)[:, None]
+
+    def _items(self, domains: list[Domain], ends: np.ndarray | int = 0) -> np.ndarray:
+        self.domains += domains
+        self.ends = np.hstack([self.ends, np.broadcast_to(ends, (2, len(domains)))])
+        return np.arange(len(self.domains) - len(domains), len(self.domains)) + 1

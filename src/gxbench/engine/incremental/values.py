@@ -33,6 +33,11 @@ class Domain(NamedTuple):
     number: int  # of the node type, or of the class of arcs
 
 
+# A link is like an arc that sends nothing. A graph is like a node that gets an arc from each of its members.
+LINKS, GRAPHS, MEMBERS = Domain(True, -1), Domain(False, -1), Domain(True, -2)
+READOUTS = LINKS, GRAPHS, MEMBERS
+
+
 class Function(NamedTuple):
     """One of PyTorch's, by name. The arguments that are values stand as `...`."""
 
