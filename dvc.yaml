@@ -23,6 +23,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -149,6 +150,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -242,6 +244,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -335,6 +338,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -463,6 +467,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -555,6 +560,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -652,6 +658,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -820,6 +827,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py

@@ -147,6 +147,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -288,6 +289,7 @@ stages:
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
+        - src/gxbench/engine/incremental
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py

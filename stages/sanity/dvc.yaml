@@ -29,6 +29,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -136,6 +137,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -239,6 +241,7 @@ stages:
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
+      - src/gxbench/engine/incremental
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
