@@ -105,3 +105,10 @@ def test_a_direct_and_a_transferred_attack_are_never_starred_or_ranked(make_repo
     assert "Recommendation: direct. Its faithfulness before any edit" in comparison.recommendation
     other.settings["transferred"] = False
     assert compare([direct, other]).markdown().count("]\\*") == 3
+
+
+def test_an_audit_from_before_the_other_tasks_compares_with_a_node_classifiers(make_report):
+    task = {"output": "logits", "threshold": 0.5, "level": "node", "regression": False, "tolerance": None}
+    assert len(compare([make_report(), make_report(settings={"over": "edges", "task": task})]).rows) == 2
+    with pytest.raises(InputError, match="differ in over"):
+        compare([make_report(), make_report(settings={"over": "features", "task": task})])

@@ -212,6 +212,24 @@ def test_a_hub_with_long_ids_is_legible(visit, make_report):
     assert page.evaluate(UNREADABLE) == []
 
 
+def test_features_are_listed_and_not_drawn(visit, make_report):
+    report = make_report([7], MISLEAD | {"over": "features"})
+    entries = pd.DataFrame(
+        {"target": 7, "node": [7, 7, 9001], "feature": [0, 1, 0], "score": [3.0, 2.0, 1.0]}
+    )
+    report.edges = pd.concat(
+        [
+            entries.assign(top=[True, True, False], graph="clean"),
+            entries.assign(top=[True, False, True], graph="attacked"),
+        ]
+    )
+    page = visit(report)
+    assert texts(page, "#top-sets th[scope]") == ["7 (feature 1)", "9001 (feature 0)", "7 (feature 0)"]
+    assert texts(page, "#top-sets td.text") == ["lost", "gained", "kept"] and page.is_hidden("#drawings")
+    assert page.inner_text("#flips") == "Added: 7 – 9003. Removed: 9001 – 9002."
+    assert "the features ranked first" in page.inner_text("#answer")
+
+
 @pytest.mark.parametrize("kind", AUDITS)
 def test_a_real_report_on_a_desk_a_phone_and_paper(visit, kind, no_searched_levels):
     report = AUDITS[kind]()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for your own"
 
 
-class Subject(NamedTuple):
+class CommandInputs(NamedTuple):
     """What a command works on."""
 
     model: nn.Module
@@ -85,7 +85,7 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True, auto: boo
     add_execution_arguments(parser)
 
 
-def open_subject(arguments: Namespace) -> Subject:
+def read_inputs(arguments: Namespace) -> CommandInputs:
     from gxbench.cli._default_model import default_model
     from gxbench.cli._models import match_precision, user_model
     from gxbench.cli._weights import load_weights
@@ -110,7 +110,7 @@ def open_subject(arguments: Namespace) -> Subject:
         model, score = default_model(data, task, arguments.seed, Executor.of(**execution_options(arguments)))
         source = f"trained by gxbench, since no model was given: {score}"
     origin = {"graph": arguments.graph, "model": source}
-    return Subject(model, data, targets, predicted_class, task, arguments.seed, edge_fill, origin)
+    return CommandInputs(model, data, targets, predicted_class, task, arguments.seed, edge_fill, origin)
 
 
 def open_explainer(text: str, arguments: Namespace) -> Explainer:

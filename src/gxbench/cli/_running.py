@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gxbench.cli._execution import execution_options
-from gxbench.cli._inputs import Subject
+from gxbench.cli._inputs import CommandInputs
 
 if TYPE_CHECKING:
     from gxbench.auditing.targets import Targets
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def run_audit(
-    arguments: Namespace, subject: Subject, explainer: Explainer, options: dict[str, Any]
+    arguments: Namespace, inputs: CommandInputs, explainer: Explainer, options: dict[str, Any]
 ) -> AuditReport:
     from gxbench.api.auditing import audit
     from gxbench.auditing.targets import Sample
@@ -25,7 +25,7 @@ def run_audit(
 
     if arguments.rank_by is not None:
         explainer = explainer.model_copy(update={"rank_by": arguments.rank_by})
-    keywords = subject._asdict() | options | execution_options(arguments)
+    keywords = inputs._asdict() | options | execution_options(arguments)
     origin, wanted = keywords.pop("origin"), keywords.pop("targets")
 
     def audit_of(targets: Targets, first_look: bool = True) -> AuditReport:
@@ -35,12 +35,10 @@ def run_audit(
 
     with step(f"auditing {explainer.name}"):
         if arguments.targets == "auto" and isinstance(wanted, Sample):
-            predictor, ids, _ = subject.opened(arguments.device)
+            predictor, ids, _ = inputs.opened(arguments.device)
 
             def sample(size: int) -> list:
-                rows = ids.select(
-                    replace(wanted, size=size), predictor, subject.seed, subject.predicted_class
-                )
+                rows = ids.select(replace(wanted, size=size), predictor, inputs.seed, inputs.predicted_class)
                 return ids.target_names(rows).tolist()
 
             report = until_decided(sample, audit_of, wanted.size)

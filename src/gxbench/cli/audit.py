@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gxbench.cli._attack_options import add_attack_arguments, attack_options
 from gxbench.cli._execution import resumable
-from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_subject
+from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, read_inputs
 from gxbench.cli._running import run_audit
 from gxbench.report.folders import AUDIT_FOLDER
 from gxbench.support.errors import InputError
@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> None:
     AUDIT_FOLDER.check(arguments.out)
     explainer, options = open_explainer(arguments.explainer, arguments), attack_options(arguments)
     with resumable(arguments):
-        report = run_audit(arguments, open_subject(arguments), explainer, options)
+        report = run_audit(arguments, read_inputs(arguments), explainer, options)
         with step("saving the report"):
             report.save(arguments.out, every_edge=arguments.every_edge)
     print(f"\n{report}\n\nReport: {arguments.out / 'report.html'}", flush=True)

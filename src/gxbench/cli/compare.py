@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from gxbench.cli._attack_options import add_attack_arguments, attack_options
 from gxbench.cli._execution import resumable
-from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_subject
+from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, read_inputs
 from gxbench.cli._running import run_audit
 from gxbench.report.folders import AUDIT_FOLDER, COMPARISON_FOLDER, locked
 from gxbench.support.errors import InputError
@@ -81,9 +81,9 @@ def _run_audits(arguments: Namespace, locks: ExitStack) -> dict[str, AuditReport
         locks.enter_context(locked(folder))
     explainers, options = {name: open_explainer(name, arguments) for name in names}, attack_options(arguments)
     arguments.graph = arguments.sources[0]
-    subject, reports = open_subject(arguments), {}
+    inputs, reports = read_inputs(arguments), {}
     for name, explainer in explainers.items():
-        reports[name] = run_audit(arguments, subject, explainer, options)
+        reports[name] = run_audit(arguments, inputs, explainer, options)
         if folders:
             reports[name].save(folders[name])
     return reports

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gxbench.cli._execution import execution_options, resumable
-from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, open_subject
+from gxbench.cli._inputs import EXPLAINER_HELP, add_input_arguments, open_explainer, read_inputs
 from gxbench.report.folders import OutputFolder
 from gxbench.support.errors import InputError
 
@@ -58,15 +58,15 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{_flag(foreign[0])} is no setting of --test {arguments.test}")
     test, explainer = TESTS[arguments.test](**settings), open_explainer(arguments.explainer, arguments)
     with resumable(arguments):
-        subject = open_subject(arguments)
+        inputs = read_inputs(arguments)
         executor = Executor.of(**execution_options(arguments))
         with step(f"{test.name} of {explainer.name}"):
-            opened = subject.opened(arguments.device)
+            opened = inputs.opened(arguments.device)
             randomised = Randomised(
-                opened, explainer, subject.targets, subject.predicted_class, subject.seed, executor
+                opened, explainer, inputs.targets, inputs.predicted_class, inputs.seed, executor
             )
             scores, curves = randomised.scores(test), randomised.curves(test)
-        summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": subject.seed}
+        summary = {"kind": SANITY_FOLDER.signature, "explainer": explainer.name, "seed": inputs.seed}
         summary |= summarise(test, scores, curves) | {"command": arguments.command_line}
         with SANITY_FOLDER.replacing(arguments.out) as folder:
             save(folder, summary, scores, curves)

@@ -249,13 +249,7 @@ def _names(sources: list[Audit], reports: list[AuditReport]) -> list[str]:
 
 
 def _shared_settings(reports: dict[str, AuditReport]) -> dict[str, Any]:
-    (first, shared), *others = (
-        (
-            name,
-            {key: value for key, value in plain_settings(report.settings).items() if key not in _MAY_DIFFER},
-        )
-        for name, report in reports.items()
-    )
+    (first, shared), *others = ((name, _to_agree_on(report.settings)) for name, report in reports.items())
     for name, settings in others:
         if mismatch := _mismatch(shared, settings):
             setting, ours, theirs = mismatch
@@ -263,6 +257,14 @@ def _shared_settings(reports: dict[str, AuditReport]) -> dict[str, Any]:
                 f"the audits differ in {setting}: {ours!r} for {first}, but {theirs!r} for {name}"
             )
     return shared
+
+
+def _to_agree_on(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Audits that were saved before there was a choice explain the edges of a node classifier."""
+    given = {key: value for key, value in plain_settings(settings).items() if key not in _MAY_DIFFER}
+    return (
+        {"over": "edges"} | given | {"task": {"level": "node", "regression": False} | given.get("task", {})}
+    )
 
 
 def _mismatch(ours: dict, theirs: dict, prefix: str = "") -> tuple[str, Any, Any] | None:

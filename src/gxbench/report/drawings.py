@@ -25,7 +25,8 @@ def drawings(
 ) -> dict[str, Any]:
     """Target i has the marked nodes `anchors[i]`, and shows the edges `start[i]:start[i + 1]` of its `total[i]`.
 
-    Nodes are places in `names`. Only targets whose `places` are among the first `MAX_DRAWINGS` are drawn.
+    Nodes are places in `names`. Only targets whose `places` are among the first `MAX_DRAWINGS` are drawn. A scored
+    node is a loop here, and a scored feature a loop with its own relation.
     """
     anchors, rows = anchor_names(targets, edges, task), _rows(targets, flips, edges)
     codes, names = pd.factorize(np.concatenate([anchors.ravel(), rows.u, rows.v]))
@@ -61,6 +62,8 @@ def _rows(targets: pd.DataFrame, flips: pd.DataFrame, edges: pd.DataFrame) -> pd
         before=edges.score.where(clean),
         after=edges.score.mask(clean),
     )
+    if "feature" in edges:
+        scored["relation"] = "feature " + edges.feature.astype(str)
     edited = flips.assign(state=np.where(flips.action == "add", ADDED, REMOVED), before=np.nan, after=np.nan)
     parts = []
     for table in (scored, edited):

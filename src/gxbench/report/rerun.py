@@ -34,6 +34,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
         keywords["edge_fill"] = (
             f"{{{', '.join(f'{name!r}: torch.tensor({value})' for name, value in fill.items())}}}"
         )
+    if settings.get("over", "edges") != "edges":
+        keywords["over"] = repr(settings["over"])
     if settings.get("call"):
         keywords["call"] = "your_call"
     if settings.get("flip_rule"):

@@ -12,11 +12,15 @@ _ANCHOR_COLUMNS = {"node": ["target"], "link": ["source", "destination"], "graph
 
 
 def end_names(table: pd.DataFrame) -> np.ndarray:
-    """[rows, 2]. In a heterogeneous graph an id is unique only within its type, so nodes go by both."""
-    if "u_type" not in table:
-        return table[["u", "v"]].to_numpy(object)
-    named = [table[f"{end}_type"].astype(str) + " " + table[end].astype(str) for end in "uv"]
-    return np.column_stack([each.to_numpy(object) for each in named])
+    """[rows, 2]: an edge's ends, or twice the node that a row is about."""
+
+    def names(end: str) -> np.ndarray:
+        if f"{end}_type" not in table:
+            return table[end].to_numpy(object)
+        # In a heterogeneous graph an id is unique only within its type, so nodes go by both.
+        return (table[f"{end}_type"].astype(str) + " " + table[end].astype(str)).to_numpy(object)
+
+    return np.column_stack([names(end) for end in (("u", "v") if "u" in table else ("node", "node"))])
 
 
 def anchor_names(targets: pd.DataFrame, edges: pd.DataFrame, task: Mapping[str, Any]) -> np.ndarray:

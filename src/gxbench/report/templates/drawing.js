@@ -3,6 +3,7 @@ const TOP = TOP_BEFORE | TOP_AFTER, EDITED = ADDED | REMOVED;
 const CHANGES = { [TOP_BEFORE]: "lost", [TOP_AFTER]: "gained", [TOP]: "kept" };
 const WHOLE_SCOPE_NODES = 40; // a larger scope is cut to what the top sets and the edits touch
 const { drawings, directed } = audit;
+const scoresEdges = audit.words.parts !== "nodes" && audit.words.parts !== "features";
 
 const having = (edges, bits) => edges.filter((edge) => edge.state & bits);
 const endsOf = (edges) => edges.flatMap((edge) => [edge.u, edge.v]);
@@ -11,7 +12,8 @@ function edgesOf(row) {
   return Array.from({ length: drawings.start[row + 1] - drawings.start[row] }, (_, offset) => {
     const at = drawings.start[row] + offset, { u, v, state, before, after } = drawings;
     const relation = drawings.relations[drawings.relation[at]];
-    const name = `${drawings.names[u[at]]} ${directed ? "→" : "–"} ${drawings.names[v[at]]}${relation && ` (${relation})`}`;
+    const ends = (scoresEdges || state[at] & EDITED ? [u[at], v[at]] : [u[at]]).map((node) => drawings.names[node]);
+    const name = `${ends.join(directed ? " → " : " – ")}${relation && ` (${relation})`}`;
     return { u: u[at], v: v[at], state: state[at], before: before[at], after: after[at], name };
   });
 }
@@ -59,6 +61,8 @@ function drawPanels(edges, anchors) {
 }
 
 function drawGraph(row) {
+  byId("drawings").hidden = !scoresEdges; // the audit then holds no edges to draw
+  if (!scoresEdges) return;
   const edges = edgesOf(row), anchors = [...new Set(drawings.anchors[row])];
   const large = new Set(endsOf(edges)).size > WHOLE_SCOPE_NODES && having(edges, TOP).length > 0 && anchors.length > 0;
   const shown = large && !byId("more").control.checked ? having(edges, TOP | EDITED | ON_PATH) : edges;
