@@ -11,7 +11,7 @@ from gxbench.graph.schema import EdgeType, Schema
 
 
 class ByType(nn.Module):
-    """Called as `model(x_dict, edge_index_dict)`, it returns the rows of the labelled type."""
+    """Called as `model(x_dict, edge_index_dict)`, it returns the rows of the labelled type, or of the links."""
 
     def __init__(self, model: nn.Module, schema: Schema, view: View) -> None:
         super().__init__()
@@ -23,7 +23,8 @@ class ByType(nn.Module):
             name: torch.from_numpy(np.flatnonzero(edge_type == index))
             for index, name in enumerate(schema.edge_types)
         }
-        self.labelled = self.rows[schema.node_types[schema.labelled]]
+        labelled = self.rows[schema.node_types[schema.labelled]]
+        self.labelled = slice(0, None) if view.predictor.level.argument else labelled
         self.num_nodes, self.num_arcs = len(view.nodes), len(edge_type)
 
     def split(self, x: Tensor, edge_index: Tensor) -> tuple[dict[str, Tensor], dict[EdgeType, Tensor]]:

@@ -13,13 +13,14 @@ ReturnType = Literal["raw", "probs", "log_probs"]
 
 def has_sides(predictor: Predictor) -> bool:
     """Whether a prediction is a side of a threshold, and not one of several classes."""
-    return bool(predictor.task.multi_label) or predictor.clean_output.shape[1] == 1
+    task = predictor.task
+    return not task.regression and (bool(task.multi_label) or predictor.clean_output.shape[1] == 1)
 
 
 def show_as_classes(
     model: nn.Module,
     predictor: Predictor,
-    label: int | Tensor | None,
+    label: Tensor | None,
     return_type: ReturnType = "raw",
     *,
     binary: bool = False,
@@ -30,13 +31,15 @@ def show_as_classes(
     also one below the threshold. With `binary` only that column is returned.
     `label` is one for all rows, one for each, or None for each row's own prediction.
     """
+    if predictor.task.regression:
+        model.register_forward_hook(lambda _, __, output: output.reshape(-1, 1))
     if not has_sides(predictor):
         return
     task = predictor.task
 
     def classes(_: nn.Module, __: tuple, output: Tensor) -> Tensor:
         output = output.reshape(len(output), -1)
-        labels = task.labels(output) if label is None else torch.as_tensor(label).expand(len(output))
+        labels = task.labels(output) if label is None else label.expand(len(output))
         log_odds = task.loss(output, labels ^ 1) - task.loss(output, labels)
         if binary:
             return log_odds if return_type == "raw" else log_odds.sigmoid()

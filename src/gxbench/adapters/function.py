@@ -1,10 +1,11 @@
 """A plain function as an explainer."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any, Self
 
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
 from gxbench.adapters.outside import OutsideExplainer, Scored
 from gxbench.adapters.views import View
@@ -12,9 +13,12 @@ from gxbench.engine.predictor import Predictor
 
 
 class FunctionExplainer(OutsideExplainer):
-    """`function(model, x, edge_index, target)` returns one score per column of `edge_index`, or per node."""
+    """`function(model, x, edge_index, target)` returns one score per column of `edge_index`, or per node.
 
-    function: Callable[[nn.Module, Tensor, Tensor, int], Any] = Field(exclude=True)
+    `model(x, edge_index)[target]` is the output to explain. It gets `batch` or `edge_label_index` if it names it.
+    """
+
+    function: Callable[..., Any] = Field(exclude=True)
     scores_nodes: bool = False
 
     @property
@@ -25,5 +29,13 @@ class FunctionExplainer(OutsideExplainer):
         self.require_one_node_type(predictor)
         return self
 
-    def score(self, view: View, target: int, label: int) -> Scored:
-        return "nodes" if self.scores_nodes else "arcs", self.function(*view.inputs(), target)
+    def score(self, view: View, label: Tensor) -> Scored:
+        readout = view.predictor.level.argument
+        asked = (
+            {readout: view.readout[readout]}
+            if readout and readout in signature(self.function).parameters
+            else {}
+        )
+        return "nodes" if self.scores_nodes else "arcs", self.function(
+            *view.inputs(), int(view.rows[0]), **asked
+        )

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -13,6 +14,7 @@ from gxbench.adapters.classes import has_sides, show_as_classes
 from gxbench.adapters.outside import OutsideExplainer, Scored
 from gxbench.adapters.views import View, rebound
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.graph import Variants
 from gxbench.support.errors import InputError
 from gxbench.support.seeds import derive, seeded_globals
 
@@ -22,6 +24,9 @@ _OF_THE_LOSS = {"GradExplainer", "IntegratedGradExplainer"}
 
 class GraphXAIExplainer(OutsideExplainer):
     """`build(model)` makes the GraphXAI explainer. Wherever it asks for labels, it gets the model's predictions."""
+
+    levels = ("node", "graph")
+    regresses = False
 
     build: Callable[[nn.Module], Any] = Field(exclude=True)
     scores_nodes: bool = False  # use `node_imp` even if there is an `edge_imp`
@@ -35,7 +40,7 @@ class GraphXAIExplainer(OutsideExplainer):
 
     def prepared(self, predictor: Predictor, seed: int) -> Self:
         self.require_one_node_type(predictor)
-        model, x, edge_index = View.whole(predictor).inputs()
+        model, x, edge_index = View.of(predictor, Variants.clean(predictor.targets[:1])).inputs()
         show_as_classes(model, predictor, None)
         with seeded_globals(derive(seed, "graphxai")), torch.enable_grad():
             explainer = self.build(model)
@@ -43,6 +48,11 @@ class GraphXAIExplainer(OutsideExplainer):
                 # On the classes that it is shown, this is the explained score's binary cross-entropy.
                 explainer.criterion = nn.functional.cross_entropy
             if hasattr(explainer, "train_explanation_model"):
+                if predictor.level.apart:
+                    raise InputError(
+                        f"GraphXAI's {type(explainer).__name__} cannot be trained for a graph-level model; "
+                        "use the built-in pgexplainer or PyG's"
+                    )
                 sample, y = (
                     torch.randperm(len(x)) < self.fit_nodes,
                     predictor.task.column(predictor.clean_labels),
@@ -52,7 +62,7 @@ class GraphXAIExplainer(OutsideExplainer):
         fitted._fitted = explainer, model
         return fitted
 
-    def score(self, view: View, target: int, label: int) -> Scored:
+    def score(self, view: View, label: Tensor) -> Scored:
         if self._fitted is None:
             raise InputError("a GraphXAI explainer must be fitted before it explains")
         (fitted, fitted_model), predictor = self._fitted, view.predictor
@@ -66,21 +76,31 @@ class GraphXAIExplainer(OutsideExplainer):
             )
         model, x, edge_index = view.inputs()
         show_as_classes(model, predictor, label)
-        method = rebound(fitted, model, fitted_model).get_explanation_node
+        explainer, target, apart = (
+            rebound(fitted, model, fitted_model),
+            int(view.rows[0]),
+            predictor.level.apart,
+        )
+        method = (
+            explainer.get_explanation_graph
+            if apart
+            else partial(explainer.get_explanation_node, node_idx=target)
+        )
         with torch.no_grad():
             predicted = model(x, edge_index).argmax(1)
-        predicted[target] = predictor.task.column(torch.tensor(label))
+        predicted[target] = predictor.task.column(label)
         labels = {"y": predicted, "label": predicted[[target]].as_subclass(_TargetsClass)}
         wanted = inspect.signature(method).parameters
-        given = {name: value for name, value in labels.items() if name in wanted}
-        found = method(node_idx=target, x=x, edge_index=edge_index, **given)
+        found = method(
+            x=x, edge_index=edge_index, **{name: labels[name] for name in labels if name in wanted}
+        )
         sign = -1 if _names(fitted) & _OF_THE_LOSS else 1
         if found.edge_imp is not None and not self.scores_nodes:
-            places = found.enc_subgraph.edge_mask.nonzero()[:, 0]
+            places = None if apart else found.enc_subgraph.edge_mask.nonzero()[:, 0]
             return "arcs", sign * _spread(found.edge_imp, places, edge_index.shape[1])
         if found.node_imp is None:
             raise InputError(f"{self.name} gave no node_imp or edge_imp to rank")
-        return "nodes", sign * _spread(found.node_imp, found.enc_subgraph.nodes, len(x))
+        return "nodes", sign * _spread(found.node_imp, None if apart else found.enc_subgraph.nodes, len(x))
 
 
 class _TargetsClass(Tensor):
@@ -100,7 +120,9 @@ def _names(explainer: Any) -> set[str]:
     return {kind.__name__ for kind in type(explainer).__mro__}
 
 
-def _spread(scores: Tensor, places: Tensor, count: int) -> Tensor:
+def _spread(scores: Tensor, places: Tensor | None, count: int) -> Tensor:
     """Scores over the enclosing subgraph as scores over the whole graph, which they may be already."""
     scores = torch.as_tensor(scores).detach().double().flatten()
-    return scores.new_zeros(count).index_put((places,), scores) if len(scores) == len(places) else scores
+    if places is None or len(scores) != len(places):
+        return scores
+    return scores.new_zeros(count).index_put((places,), scores)

@@ -40,8 +40,6 @@ class OutsideExplainer(Explainer):
 
     stochastic = True
     batched = False
-    levels = ("node",)
-    regresses = False
 
     signed: bool = False  # a negative score speaks against the prediction
     crop: bool = True  # False: always show it the whole graph
@@ -62,15 +60,22 @@ class OutsideExplainer(Explainer):
         """Ready to `score` under this model, or an error that says why it cannot."""
 
     @abstractmethod
-    def score(self, view: View, target: int, label: int) -> Scored:
-        """One score for each arc or node of `view`, in which `target` is a row. A positive one supports `label`."""
+    def score(self, view: View, label: Tensor) -> Scored:
+        """One score for each arc or node of `view`. A positive one supports `label`."""
 
     def answers(self, questions: Iterator[Question], cropped: bool) -> Iterator[Scored]:
         """One after the other, unless an adapter can share work between them."""
-        for view, target, label, seed in questions:
+        for view, label, seed in questions:
             with seeded_globals(seed):
-                found = self.score(view, target, label)
+                found = self.score(view, label)
             yield found
+
+    def crops(self, predictor: Predictor) -> list[int]:
+        """The hops to try: what the output needs, the rim's degrees too, and the embeddings of the scope's nodes."""
+        general = predictor.general
+        if general.reach is None or predictor.level.apart or general.size <= SMALL_GRAPH:
+            return []
+        return sorted({general.reach.hops + more for more in (0, 1, predictor.depth)})
 
     def for_trials(self) -> Self:
         """What stands in for it where a crop is tried."""
@@ -88,15 +93,16 @@ class OutsideExplainer(Explainer):
         return np.inf
 
     def fit(self, predictor: Predictor, seed: int) -> Self:
-        fitted, general = self.prepared(predictor, seed).model_copy(), predictor.general
+        fitted = self.prepared(predictor, seed).model_copy()
         fitted._hops = None
         if len(trials := trial_graphs(predictor)):
             with one_thread():
-                if self.crop and general.reach is not None and general.size > SMALL_GRAPH:
-                    # What the output needs; the rim's degrees too; and the embeddings of all the scope's nodes.
-                    options = sorted({general.reach.hops + more for more in (0, 1, predictor.depth)})
-                    fitted._hops = fitted.for_trials()._smallest_crop(predictor, trials, options)
-                size = 1 if fitted._hops is not None else max(1, general.size / (4 * SMALL_GRAPH))
+                if self.crop:
+                    fitted._hops = fitted.for_trials()._smallest_crop(
+                        predictor, trials, self.crops(predictor)
+                    )
+                size = predictor.general.size / (len(predictor.graph.parts) - 1)
+                size = 1 if fitted._hops is not None else max(1, size / (4 * SMALL_GRAPH))
                 fitted._passes = size * fitted.passes(predictor, trials.take(slice(1)))
         return fitted
 
@@ -145,11 +151,8 @@ class OutsideExplainer(Explainer):
         self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int, hops: int | None
     ) -> Explanations:
         def question(row: int) -> Question:
-            variant, target = scopes.variants.take(slice(row, row + 1)), int(scopes.variants.targets[row])
-            view = View.of(predictor, variant, hops)
-            return Question(
-                view, int(view.rows_of(target)), int(labels[row]), derive(seed, "adapter", target)
-            )
+            view = View.of(predictor, scopes.variants.take(slice(row, row + 1)), hops)
+            return Question(view, labels[row], derive(seed, "adapter", int(scopes.variants.targets[row])))
 
         rows = np.flatnonzero(scopes.edges.sizes).tolist()
         scores, node_scores = np.zeros(len(scopes.edges.values)), None

@@ -1,21 +1,19 @@
 """A `torch_geometric.explain.Explainer` as an explainer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 from pydantic import Field, InstanceOf
-from torch import nn
+from torch import Tensor, nn
 from torch_geometric import explain
-from torch_geometric.explain.config import ExplanationType, MaskType, ModelMode, ModelTaskLevel
+from torch_geometric.explain.config import ExplanationType, MaskType, ModelMode
 
 from gxbench.adapters.by_type import ByType
 from gxbench.adapters.classes import has_sides, show_as_classes
 from gxbench.adapters.outside import OutsideExplainer, Scored
-from gxbench.adapters.pyg_masks import fit_each_by_itself, start_as_on_whole_graph
+from gxbench.adapters.pyg_masks import each_graphs, fit_each_by_itself, start_as_on_whole_graph
 from gxbench.adapters.views import Question, View, rebound
-from gxbench.core.ragged import offsets
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
 from gxbench.support.errors import InputError
@@ -23,6 +21,7 @@ from gxbench.support.parallel import runs_within
 from gxbench.support.seeds import derive, seeded_globals
 
 _USUAL_EPOCHS, _TRIAL_EPOCHS = 100, 8
+_TASK_LEVELS = {"node": "node", "link": "edge", "graph": "graph"}
 
 
 class _Call(NamedTuple):
@@ -31,15 +30,15 @@ class _Call(NamedTuple):
     model: nn.Module
     x: Any
     edge_index: Any
-    classes: torch.Tensor  # of the nodes that have a prediction
-    predictor: Predictor
+    classes: Tensor  # per row of the output: the class, or the value of a regression
+    rows: Tensor  # those of the targets
 
 
 class PyGExplainer(OutsideExplainer):
     """A copy of `explainer`, rebound to the model under test. Its edge mask counts, or else its node mask.
 
     In `phenomenon` mode it gets the model's predictions. A `PGExplainer` that is not trained yet is trained
-    on those of `fit_nodes` nodes.
+    on those of `fit_nodes` nodes or graphs.
     """
 
     explainer: InstanceOf[explain.Explainer] = Field(exclude=True)
@@ -52,11 +51,19 @@ class PyGExplainer(OutsideExplainer):
 
     def prepared(self, predictor: Predictor, seed: int) -> Self:
         given, algorithm = self.explainer, self.explainer.algorithm
-        if (
-            given.model_config.mode == ModelMode.regression
-            or given.model_config.task_level != ModelTaskLevel.node
-        ):
-            raise InputError("the PyG explainer's model_config must describe node-level classification")
+        config, level = given.model_config, _TASK_LEVELS[predictor.level.name]
+        if config.task_level.value != level:
+            raise InputError(
+                f"the PyG explainer's model_config says task_level={config.task_level.value!r}, "
+                f"but this is a {predictor.level.name}-level model, which PyG calls {level!r}"
+            )
+        if (config.mode == ModelMode.regression) != predictor.task.regression:
+            raise InputError(
+                f"the PyG explainer's model_config says {config.mode.value}, but the task is "
+                f"{'regression' if predictor.task.regression else 'classification'}; change it, or give a Task"
+            )
+        if given.node_mask_type is not None and predictor.has_categories:
+            raise InputError("a PyG node mask cannot scale integer features; set node_mask_type=None")
         if self._binary and not has_sides(predictor):
             raise InputError(
                 "the PyG explainer's model_config says binary_classification, "
@@ -93,46 +100,40 @@ class PyGExplainer(OutsideExplainer):
             return self._on_crops(asked)
         return super().answers(questions, cropped)
 
-    def score(self, view: View, target: int, label: int) -> Scored:
-        call = self._call(view, label)
-        return self._scored(
-            call.model, self._run(rebound(self.explainer, call.model), call, [target], [label])
-        )
+    def crops(self, predictor: Predictor) -> list[int]:
+        """Graphs that are targets lose nothing, but GNNExplainer gains from having them side by side."""
+        joins = self._fits_masks and predictor.level.apart and predictor.general.reach is not None
+        return [0] if joins else super().crops(predictor)
+
+    def score(self, view: View, label: Tensor) -> Scored:
+        call = self._call(view, label[None])
+        return self._scored(call.model, self._run(rebound(self.explainer, call.model), call))
 
     def _on_crops(self, questions: list[Question]) -> Iterator[Scored]:
         predictor, shared = questions[0].view.predictor, MaskType.common_attributes
         alone = predictor.graph.schema or self.explainer.node_mask_type == shared
         sizes = [len(each.view.nodes) + len(each.view.keys) for each in questions]
         for run in runs_within(sizes, 0 if alone else predictor.general.union_size):
-            views, targets, labels, _ = zip(*questions[run], strict=True)
-            nodes, arcs = ([len(getattr(view, name)) for view in views] for name in ("nodes", "keys"))
-            call = self._call(
-                View.joined(views), torch.tensor(np.repeat(labels, nodes)[: 1 if alone else None])
-            )
+            views, labels, _ = zip(*questions[run], strict=True)
+            call = self._call(View.joined(views), torch.stack(labels))
             explainer = rebound(self.explainer, call.model)
             start_as_on_whole_graph(explainer.algorithm, questions[run])
             if len(views) == 1:
-                yield self._scored(call.model, self._run(explainer, call, targets, labels))
+                yield self._scored(call.model, self._run(explainer, call))
                 continue
             fit_each_by_itself(explainer.algorithm, views)
             explainer.threshold_config = None  # a top k is each graph's own
-            found = self._run(explainer, call, offsets(nodes)[:-1] + targets, labels)
-            sizes_of = {"node_mask": nodes, "edge_mask": arcs}
-            parts = {name: found[name].split(each) for name, each in sizes_of.items() if name in found}
-            for masks in zip(*parts.values(), strict=True):
-                own = explain.Explanation(**dict(zip(parts, masks, strict=True)))
+            for own in each_graphs(self._run(explainer, call), views):
                 yield self._scored(call.model, own.threshold(self.explainer.threshold_config))
 
-    def _run(self, explainer: explain.Explainer, call: _Call, targets: Any, labels: Sequence[int]) -> Any:
-        model, x, edge_index, classes, predictor = call
-        index = torch.as_tensor(targets) - (model.labelled.start if isinstance(model, ByType) else 0)
-        classes[index] = self._classes(predictor, torch.tensor(labels))
+    def _run(self, explainer: explain.Explainer, call: _Call) -> Any:
+        model, x, edge_index, classes, rows = call
         # PyG would take its own argmax, or a threshold of 0.5, for the class to explain.
         explainer.get_target = lambda prediction: classes
         if self._fits_masks:
             model.requires_grad_(False)  # only the masks' gradients are read
         phenomenon = explainer.explanation_type == ExplanationType.phenomenon
-        return explainer(x, edge_index, target=classes if phenomenon else None, index=index)
+        return explainer(x, edge_index, target=classes if phenomenon else None, index=rows)
 
     def _scored(self, model: nn.Module, found: Any) -> Scored:
         if not isinstance(model, ByType):
@@ -149,18 +150,25 @@ class PyGExplainer(OutsideExplainer):
     def _binary(self) -> bool:
         return self.explainer.model_config.mode == ModelMode.binary_classification
 
-    def _classes(self, predictor: Predictor, labels: torch.Tensor) -> torch.Tensor:
-        return torch.ones_like(labels) if self._binary else predictor.task.column(labels)
-
-    def _call(self, view: View, label: int | torch.Tensor | None) -> _Call:
+    def _call(self, view: View, labels: Tensor | None = None) -> _Call:
+        """With these `labels` for its targets, and for all other rows the clean predictions."""
         predictor, (model, x, edge_index) = view.predictor, view.inputs()
-        inputs, classified = (x, edge_index), view.nodes
+        inputs, outputs, rows = (x, edge_index), view.outputs, torch.from_numpy(view.rows)
         if schema := predictor.graph.schema:
             model = ByType(model, schema, view).eval()
-            inputs, classified = model.split(x, edge_index), view.nodes[model.labelled]  # type: ignore[assignment]
-        return_type = self.explainer.model_config.return_type.value
-        show_as_classes(model, predictor, label, return_type, binary=self._binary)
-        return _Call(model, *inputs, self._classes(predictor, predictor.clean_labels[classified]), predictor)
+            inputs = model.split(x, edge_index)  # type: ignore[assignment]
+            outputs, rows = outputs[model.labelled], rows - model.labelled.start
+        every = predictor.clean_labels[outputs]
+        if labels is not None:
+            every[rows] = labels
+        show_as_classes(
+            model, predictor, every, self.explainer.model_config.return_type.value, binary=self._binary
+        )
+        if predictor.task.regression:
+            return _Call(model, *inputs, every[:, None], rows)
+        return _Call(
+            model, *inputs, torch.ones_like(every) if self._binary else predictor.task.column(every), rows
+        )
 
     def _trained(self, predictor: Predictor, seed: int) -> explain.Explainer:
         if predictor.graph.schema:
@@ -169,13 +177,16 @@ class PyGExplainer(OutsideExplainer):
                 "type; use the built-in pgexplainer"
             )
         with seeded_globals(derive(seed, "pyg")), torch.enable_grad():
-            model, x, edge_index, classes, _ = self._call(View.whole(predictor), None)
-            explainer = rebound(self.explainer, model)
             # Without edges, PyG's entropy term is the mean of nothing.
-            nodes = torch.from_numpy(np.flatnonzero(predictor.graph.degree[predictor.nodes]))
-            sample = nodes[torch.randperm(len(nodes))[: self.fit_nodes]].tolist()
+            targets = predictor.population[predictor.degree[predictor.population] > 0]
+            sample = targets[torch.randperm(len(targets))[: self.fit_nodes].numpy()]
+            if predictor.level.apart:
+                calls = [self._call(View.of(predictor, Variants.clean(each))) for each in sample[:, None]]
+            else:
+                whole = self._call(View.of(predictor, Variants.clean(predictor.targets[:1])))
+                calls = [whole._replace(rows=each) for each in torch.from_numpy(sample[:, None])]
+            explainer = rebound(self.explainer, nn.Identity())  # each call brings its own model
             for epoch in range(explainer.algorithm._curr_epoch + 1, explainer.algorithm.epochs):
-                for index in sample:
-                    explainer.algorithm.train(epoch, model, x, edge_index, target=classes, index=index)
-        explainer.model = nn.Identity()  # each call brings its own
+                for model, x, edge_index, classes, rows in calls:
+                    explainer.algorithm.train(epoch, model, x, edge_index, target=classes, index=rows)
         return explainer

@@ -5,7 +5,7 @@ which the crops of one call share.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -40,14 +40,13 @@ def start_as_on_whole_graph(algorithm: explain.GNNExplainer, questions: Sequence
 
 def fit_each_by_itself(algorithm: explain.GNNExplainer, views: Sequence[View]) -> None:
     """Its loss has means over a graph's masks, so several graphs need the sum of their own losses."""
-    sizes = {"edge": [len(view.keys) for view in views], "node": [len(view.nodes) for view in views]}
-    alone = copy.copy(algorithm)
+    sizes, alone = _mask_sizes(views), copy.copy(algorithm)
 
     def loss(outputs: Tensor, classes: Tensor) -> Tensor:
         parts = {
             name: whole.split(counts)
-            for kind, counts in sizes.items()
-            for name in (f"{kind}_mask", f"hard_{kind}_mask")
+            for mask, counts in sizes.items()
+            for name in (mask, f"hard_{mask}")
             if (whole := getattr(algorithm, name)) is not None
         }
         losses = []
@@ -59,11 +58,21 @@ def fit_each_by_itself(algorithm: explain.GNNExplainer, views: Sequence[View]) -
     algorithm._loss = loss
 
 
+def each_graphs(found: explain.Explanation, views: Sequence[View]) -> Iterator[explain.Explanation]:
+    parts = {name: found[name].split(counts) for name, counts in _mask_sizes(views).items() if name in found}
+    for masks in zip(*parts.values(), strict=True):
+        yield explain.Explanation(**dict(zip(parts, masks, strict=True)))
+
+
+def _mask_sizes(views: Sequence[View]) -> dict[str, list[int]]:
+    return {"edge_mask": [len(view.keys) for view in views], "node_mask": [len(view.nodes) for view in views]}
+
+
 def _in_whole_graph(view: View) -> tuple[Any, Any, Any, Any]:
     """The whole graph's x and `edge_index`, and the view's rows and columns in them. By type, if there are types."""
-    whole = View.whole(view.predictor, view.flips)
-    x, edge_index = view.predictor.x, torch.from_numpy(whole.edge_index)
-    rows, columns = torch.from_numpy(view.nodes), torch.from_numpy(view.columns_in(whole))
+    whole = View.of(view.predictor, view.variants)
+    x, edge_index = view.predictor.x[whole.nodes[0] : whole.nodes[-1] + 1], torch.from_numpy(whole.edge_index)
+    rows, columns = torch.from_numpy(whole.rows_of(view.nodes)), torch.from_numpy(view.columns_in(whole))
     if (schema := view.predictor.graph.schema) is None:
         return x, edge_index, rows, columns
     inner, outer = (ByType(nn.Identity(), schema, each) for each in (view, whole))

@@ -9,25 +9,25 @@ from gxbench.graph.graph import Variants
 
 def trial_graphs(predictor: Predictor) -> Variants:
     """Targets of the user's graph with edits like an attack's, and with the largest and the smallest scopes."""
-    graph, random = predictor.graph, np.random.default_rng(0)
-    degree = np.diff(graph.senders[0])
-    nodes = predictor.nodes[degree[predictor.nodes] > 0]
-    if not len(nodes):
-        return Variants.clean(nodes)
-    (usual, edited, cut_off), hub = random.choice(nodes, 3), nodes[degree[nodes].argmax()]
+    graph, level, random = predictor.graph, predictor.level, np.random.default_rng(0)
+    targets = predictor.population[predictor.degree[predictor.population] > 0]
+    if not len(targets):
+        return Variants.clean(targets)
+    (usual, edited, cut_off), hub = random.choice(targets, 3), targets[predictor.degree[targets].argmax()]
     source, sink = graph.edge_index
-    looped = np.intersect1d(nodes, sink[source == sink])[:1]
+    looped = np.intersect1d(targets, level.touching(graph, np.unique(sink[source == sink])))[:1]
 
     scope = predictor.scopes(Variants.clean(np.array([edited])))
     inside = random.choice(scope.nodes.values, 4)
-    outside = np.append(random.integers(graph.num_nodes, size=3), degree.argmax())
+    outside = np.append(graph.any_partner(inside[:3], random.random(3)), graph.degree.argmax())
     added = graph.possible_key(outside, inside, random.random((4,)))
-    flips = np.union1d(added[(added >= 0) & (outside != inside)], random.choice(scope.edges.values, 2))
+    flips = np.union1d(added[(added >= 0) & (outside != inside)], random.permutation(scope.edges.values)[:2])
 
     # A component of one edge has none of the zeros that a minimum or a top k would find elsewhere.
-    indptr, sender, key, _ = graph.senders
-    pair = [cut_off, sender[indptr[cut_off]]]
-    others = np.setdiff1d(graph.column_key[np.isin(graph.edge_index, pair).any(0)], key[indptr[cut_off]])
+    anchors = level.anchors(graph, np.array([cut_off])).values
+    kept = np.isin(sink, anchors).argmax()
+    beside = np.isin(graph.edge_index, [*anchors, source[kept]]).any(0)
+    others = np.setdiff1d(graph.column_key[beside], graph.column_key[kept])
 
     clean = list(dict.fromkeys([usual, hub, *looped]))
     edits = Ragged(np.concatenate([flips, others]), offsets([0] * len(clean) + [len(flips), len(others)]))
