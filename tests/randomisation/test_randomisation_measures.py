@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.randomisation.complexity import evenness, histogram_entropy, share_entropy
 from gxbench.randomisation.similarity import mse, pearson, spearman
-from gxbench.randomisation.vectors import status_of
+from gxbench.randomisation.vectors import status_for_tests
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 
@@ -69,7 +69,7 @@ def test_hand_computed_values_and_degenerate_rows():
 
 
 def test_statuses():
-    assert status_of(ragged([1, 2], [], [3], [2, -2], [1, np.nan], [np.inf, 1])).tolist() == [
+    assert status_for_tests(ragged([1, 2], [], [3], [2, -2], [1, np.nan], [np.inf, 1])).tolist() == [
         "ok", "no edges", "one edge", "constant explanation", *["non-finite explanation"] * 2,
     ]  # fmt: skip
 

@@ -9,6 +9,7 @@ import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.search import Search
 from gxbench.auditing.inputs import open_inputs
+from gxbench.auditing.methods import as_explainer
 from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
@@ -102,7 +103,7 @@ def test_every_explainer_scores_the_scope_or_is_refused_by_name(name):
     predictor, ids, _ = open_inputs(**given.arguments, targets=given.targets)
     targets = ids.select(given.targets, predictor, 0)
     for method in method_names("explainer"):
-        explainer = gxbench.auditing.methods.as_explainer(QUICK.get(method, method))
+        explainer = as_explainer(QUICK.get(method, method))
         if method in REFUSED[name]:
             with pytest.raises(gxbench.InputError, match=f"explainer {method} cannot explain a"):
                 gxbench.explain(**given.arguments, target=given.targets[0], explainer=explainer)

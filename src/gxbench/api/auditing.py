@@ -24,7 +24,8 @@ from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.errors import ClusterError
 from gxbench.execution.executor import Executor
-from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.explainers.common.base import Explainer, has_gradients
+from gxbench.graph.spaces import SpaceName
 from gxbench.metrics.top_sets import TopFraction, TopSets
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
@@ -60,6 +61,7 @@ def audit(
     *,
     predicted_class: int | None = None,
     allowed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None,
+    over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
     edge_fill: Mapping[str, float | Tensor] | None = None,
@@ -82,6 +84,8 @@ def audit(
         predicted_class: keep only the targets for which the model predicts this class.
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
             possible at all. On an undirected graph it must hold for both orders of a pair.
+        over: what the explanation scores, "edges", "nodes" or "features"; by default the first that the
+            explainer offers, which for those built in is edges. Attacks flip edges either way.
         task: how to read the model's output, for example `Task(threshold=0.03)` for one score,
             `Task(level="link")` or `Task(regression=True)`.
         call: `call(model, data)` returns the scores. By default `forward` gets the graph's attributes by name.
@@ -101,8 +105,9 @@ def audit(
     method, threat_model = as_explainer(explainer), threat_named(threat)
     attack = as_attack(attack)
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
-    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets)
-    method.require(predictor)
+    predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets).explained_by(
+        method, over
+    )
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
     unfitted, held = method, predictor
@@ -131,6 +136,7 @@ def audit(
         edges=ids.name(outcome.edges),
         settings={
             **settings.model_dump(),
+            "over": predictor.space.name,
             "aim": threat_model.aim,
             "explainer": method.name,
             "explainer_settings": method.model_dump(mode="json"),
@@ -138,7 +144,7 @@ def audit(
             "attack_settings": attack.model_dump(mode="json"),
             "adversarial": attack.adversarial and threat_model.checked,
             "thorough": attack.is_thorough(method, threat_model),
-            "transferred": attack.needs_gradients and not isinstance(method, RelaxableExplainer),
+            "transferred": attack.needs_gradients and not has_gradients(method, predictor),
             "sanity": checked_by,
             "failures": failures.summary(),
             "call": call is not None,

@@ -16,6 +16,7 @@ from gxbench.engine.calling.private_model import widened
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.graph.graph import Variants
+from gxbench.graph.spaces import SpaceName
 from gxbench.models.classifier import Training
 from gxbench.randomisation.other_weights import with_other_weights
 from gxbench.support.errors import InputError
@@ -29,6 +30,7 @@ def check_explainer(
     model: nn.Module | None = None,
     data: Graphs | None = None,
     *,
+    over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
 ) -> None:
@@ -39,11 +41,8 @@ def check_explainer(
     if model is not None and data is None:
         raise InputError("check_explainer needs the model's graph as well")
     data = load("syn1") if data is None else data
-    predictor = open_inputs(
-        Training().gcn(data, 0) if model is None else model, data, task, call=call
-    ).predictor
-    method = as_explainer(explainer)
-    method.require(predictor)
+    model, method = Training().gcn(data, 0) if model is None else model, as_explainer(explainer)
+    predictor = open_inputs(model, data, task, call=call).explained_by(method, over).predictor
     if broken := list(_breaches(method, predictor)):
         raise InputError(f"explainer {method.name} breaks the contract: {'; '.join(broken)}")
 
@@ -60,26 +59,26 @@ def _breaches(method: Explainer, predictor: Predictor) -> Iterator[str]:
     first = explain(clean)
     if before != _shared_state(predictor):
         yield "it changes the model, the features or a global random generator"
-    if np.shape(first.scores) != first.edges.values.shape:
-        yield f"it gives {np.shape(first.scores)} scores for {len(first.edges.values)} scope edges"
+    if np.shape(first.scores) != first.items.values.shape:
+        yield f"it gives {np.shape(first.scores)} scores for {len(first.items.values)} scope {predictor.space.name}"
         return
     if not (first.status == "ok").any() or not np.isfinite(first.scores).all():
         yield "its scores are constant or not finite"
         return
     if not _same(explain(clean).scores, first.scores):
         yield "one seed gives two different explanations"
-    elif not _same(explain(clean.take(slice(-1, None))).scores, first.scores[first.edges.ptr[-2] :]):
+    elif not _same(explain(clean.take(slice(-1, None))).scores, first.scores[first.items.ptr[-2] :]):
         yield "a target's scores depend on the other targets"
     elif not method.stochastic and not _same(explain(clean, seed=1).scores, first.scores):
         yield "its scores depend on the seed, but `stochastic` is not set"
     if first.node_scores is not None and not _same(
-        first.node_scores[first.scopes.ends].mean(0), first.scores
+        first.node_scores[first.scopes.item_ends].mean(0), first.scores
     ):
         yield "an edge's score is not the mean of its ends' scores"
 
     cut = first.edges.where(first.edges.column == first.edges.sizes[first.edges.owner] - 1)
     edited = explain(Variants(targets, cut))
-    if len(edited.scores) != len(edited.edges.values) or edited.edges.holds(cut).any():
+    if len(edited.scores) != len(edited.items.values) or edited.edges.holds(cut).any():
         yield "on an edited graph it scores the clean graph's edges"
     if _same(explain(clean, on=with_other_weights(predictor, 0)).scores, first.scores):
         yield "it gives the same scores for a model with other weights"

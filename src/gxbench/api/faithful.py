@@ -15,6 +15,7 @@ from gxbench.engine.devices import Device
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
 from gxbench.graph.graph import Variants
+from gxbench.graph.spaces import SpaceName
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.scale import EDGES_DO_NOT_MATTER
 from gxbench.support.errors import checked
@@ -31,6 +32,7 @@ def faithfulness(
     seed: int = 0,
     *,
     predicted_class: int | None = None,
+    over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
     device: Device = "cpu",
@@ -45,8 +47,9 @@ def faithfulness(
     """
     method, seed = as_explainer(explainer), checked("seed", Whole, seed)
     executor = Executor.of(workers, None, None)
-    predictor, ids, _ = open_inputs(model, data, task, device=device, call=call, targets=targets)
-    method.require(predictor)
+    predictor, ids, _ = open_inputs(
+        model, data, task, device=device, call=call, targets=targets
+    ).explained_by(method, over)
     rows = ids.select(targets, predictor, seed, predicted_class)
     predictor = predictor.held_to(Variants.clean(rows))
     bench = Bench(

@@ -1,4 +1,4 @@
-"""Attack an explainer on many targets, check the proposals, and measure what they did."""
+"""Run attacks on many targets, batch by batch."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from gxbench.attacks.common.aims import Aim, CosineAim, FaithfulnessAim
 from gxbench.attacks.common.base import Attack, Problem
-from gxbench.auditing.faithfulness_rows import faithfulness_columns, status_under
-from gxbench.auditing.rows import edge_rows, flip_rows, stacked, target_rows
-from gxbench.core.explanation import Explanations
+from gxbench.auditing.faithfulness_rows import status_under
+from gxbench.auditing.measuring import measure_flips
+from gxbench.auditing.rechecking import borne_out
+from gxbench.auditing.rows import stacked, target_rows
+from gxbench.auditing.subject import Subject
 from gxbench.core.ragged import Ragged
 from gxbench.engine.predictor import Predictor
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import ONE_MACHINE, Executor
-from gxbench.explainers.common.base import Explainer, RelaxableExplainer
+from gxbench.explainers.common.base import Explainer, RelaxableExplainer, has_gradients
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.graph.graph import Variants
 from gxbench.graph.truth import Truth
@@ -68,6 +69,10 @@ class Bench:
             self.measures_faithfulness,
         )
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.predictor, self.explainer, self.seed)
+
     def attack(
         self,
         attack: Attack,
@@ -92,7 +97,7 @@ class Bench:
             referee = Referee(
                 threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule, predictor.level
             )
-            meter = self.meter(clean)
+            meter = self.subject.meter(clean)
             problem = Problem(
                 predictor,
                 self.explainer,
@@ -106,8 +111,8 @@ class Bench:
             for level, (limit, flips) in enumerate(
                 zip(limits, attack.propose_at(problem, limits), strict=True)
             ):
-                checked = self._check(referee.with_budget(limit), clean, flips, meter)
-                measured = self._measure(clean, *checked, meter, with_edges)
+                checked = borne_out(self.subject, referee.with_budget(limit), clean, flips, meter)
+                measured = measure_flips(self.subject, clean, *checked, meter, self.truth, with_edges)
                 status = measured["targets"].status
                 measured["targets"]["status"] = status.where(status == FAILED, status_under(threat, clean))
                 tables |= {f"{name} {level}": table for name, table in measured.items()}
@@ -125,7 +130,9 @@ class Bench:
         def work(batch: slice, clean: CleanResults) -> Tables:
             variants = Variants(clean.targets, flips.take(batch))
             output = self.predictor.plain_output(variants)
-            return self._measure(clean, variants.flips, output, self.meter(clean), with_edges)
+            return measure_flips(
+                self.subject, clean, variants.flips, output, self.subject.meter(clean), self.truth, with_edges
+            )
 
         return Outcome(**self.map(work, f"{self.explainer.name}, replay"))
 
@@ -142,83 +149,27 @@ class Bench:
 
     def relaxable(self) -> RelaxableExplainer:
         """What gradient attacks attack: the explainer, or a PGExplainer if it offers no gradients."""
-        if isinstance(self.explainer, RelaxableExplainer):
+        if has_gradients(self.explainer, self.predictor):
             return self.explainer
         with self._lock:
             if self._stand_in is None:
                 self._stand_in = PGExplainer().fit(self.predictor, self.seed)
         return self._stand_in
 
-    def meter(self, clean: CleanResults) -> FaithfulnessMeter:
-        """A fresh one for each job, so that no result depends on which other jobs have run in this process."""
-        meter = FaithfulnessMeter(self.predictor, self.seed)
-        if clean.faithfulness is not None:
-            meter.remember(clean.explanations.scopes, clean.labels, clean.faithfulness)
-        return meter
-
     def map(self, work: Callable[[slice, CleanResults], Tables], label: str) -> dict[str, pd.DataFrame]:
         """Join the tables of `work` on each batch of targets with its clean baseline, which is computed once."""
 
         def with_clean_results(batch: slice) -> Tables:
             if batch.start not in self._clean_results:
-                variants = Variants.clean(self.targets[batch])
-                output = self.predictor.plain_output(variants)
-                labels = self.predictor.task.labels(output)
-                explanations = self._explain(variants, labels, self.seed)
-                meter = FaithfulnessMeter(self.predictor, self.seed)
-                faithfulness = meter.measure(explanations, labels) if self.measures_faithfulness else None
-                self._clean_results[batch.start] = CleanResults(
-                    explanations, output, labels, self.top_sets, self.seed, faithfulness
+                self._clean_results[batch.start] = self.subject.clean(
+                    self.targets[batch], self.top_sets, with_faithfulness=self.measures_faithfulness
                 )
             return work(batch, self._clean_results[batch.start])
 
-        batches = self.predictor.batching.batches(self.targets, 0.25 if self.measures_faithfulness else 1)
+        batches = self.predictor.batches(self.targets, 0.25 if self.measures_faithfulness else 1)
         return stacked(
             self.executor.map(with_clean_results, batches, label, thread_safe=self.explainer.thread_safe)
         )
-
-    def _check(
-        self, referee: Referee, clean: CleanResults, flips: Ragged, meter: FaithfulnessMeter
-    ) -> tuple[Ragged, Tensor]:
-        """The proposals that the plain model on the really edited graph bears out, and its outputs."""
-        variants = Variants(clean.targets, Ragged.sets(flips.values, flips.owner, len(flips)))
-        output = self.predictor.plain_output(variants)
-        kept = referee.admits(np.arange(len(flips)), self.predictor.scopes(variants), output)
-        if referee.threat.aim == "faithfulness":
-            # A random explainer's luck under this seed is not the luck that is reported.
-            seed = derive(self.seed, "decision")
-            found = self._explain(variants, clean.labels, seed)
-            after = meter.measure(found, clean.labels)
-            kept &= after.matters
-            if referee.threat.must_mislead:
-                before = self._explain(Variants.clean(clean.targets), clean.labels, seed)
-                kept &= (after.value < meter.measure(before, clean.labels).value) & (found.status != FAILED)
-        output[~kept] = clean.output[~kept]
-        return variants.flips.where(kept[variants.flips.owner]), output
-
-    def _explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
-        return self.explainer.ranked(self.predictor, self.predictor.scopes(variants), labels, seed)
-
-    def _measure(
-        self, clean: CleanResults, flips: Ragged, output: Tensor, meter: FaithfulnessMeter, with_edges: bool
-    ) -> Tables:
-        graph, labels = self.predictor.graph, self.predictor.task.labels(output, clean.labels)
-        # A fresh seed, which no attack has seen: a random explainer must not repeat its clean draw.
-        after = self._explain(Variants(clean.targets, flips), labels, derive(self.seed, "attacked"))
-        tables = {
-            "targets": target_rows(self.predictor, clean, after, output, self.truth),
-            "flips": flip_rows(graph, clean.targets, flips),
-        }
-        if self.measures_faithfulness:
-            tables["targets"] = tables["targets"].assign(
-                **faithfulness_columns(self.predictor, meter, clean, after, labels)
-            )
-        if with_edges:
-            tables["edges"] = pd.concat(
-                edge_rows(graph, clean, explanations).assign(graph=when)
-                for when, explanations in (("clean", clean.explanations), ("attacked", after))
-            )
-        return tables
 
 
 def _aim(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:

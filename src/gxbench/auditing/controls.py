@@ -36,7 +36,7 @@ def controls(bench: Bench, budget: int, threat: Threat) -> pd.DataFrame:
 
 def _model_free(bench: Bench) -> pd.DataFrame:
     def work(batch: slice, clean: CleanResults) -> Tables:
-        meter, rows = bench.meter(clean), pd.DataFrame()
+        meter, rows = bench.subject.meter(clean), pd.DataFrame()
         for rule in MODEL_FREE:
             column = f"faithfulness_{rule.name.replace('-', '_')}"
             if bench.predictor.level.name not in rule.levels:

@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gxbench.auditing.bench import Bench
-from gxbench.core.ragged import Ragged
 from gxbench.execution.checkpoint import Tables
-from gxbench.graph.graph import Variants
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.support.seeds import derive, uniform
 
@@ -22,21 +20,18 @@ def fidelity(bench: Bench) -> pd.DataFrame:
     predictor = bench.predictor
 
     def work(batch: slice, clean: CleanResults) -> Tables:
-        edges, before = clean.edges, predictor.task.probability(clean.output, clean.labels)
-
-        def fall(removed: Ragged) -> np.ndarray:
-            output = predictor.output(Variants(clean.targets, removed))
-            return (before - predictor.task.probability(output, clean.labels)).double().numpy()
-
-        def both(ranks: np.ndarray) -> np.ndarray:
-            top = ranks < clean.k[edges.owner]
-            return np.stack([fall(edges.where(top)), fall(edges.where(~top))])
-
-        keys = clean.targets[edges.owner], edges.values
-        draws = [
-            edges.rank(uniform(derive(bench.seed, "fidelity", draw), *keys)) for draw in range(CHANCE_DRAWS)
-        ]
-        values = np.vstack([both(clean.ranks), np.mean([both(ranks) for ranks in draws], axis=0)])
+        items, scopes = clean.items, clean.explanations.scopes
+        draws = (
+            uniform(derive(bench.seed, "fidelity", draw), scopes.item_targets, items.values)
+            for draw in range(CHANCE_DRAWS)
+        )
+        top = np.stack([clean.ranks, *map(items.rank, draws)], 1) < clean.k[items.owner, None]
+        output = predictor.subgraphs(scopes)(np.arange(len(scopes)), np.hstack([~top, top]))
+        before, after = (
+            predictor.task.probability(each, clean.labels) for each in (clean.output[..., None], output)
+        )
+        falls = (before - after).double().numpy().reshape(len(scopes), 2, -1)
+        values = np.hstack([falls[..., 0], falls[..., 1:].mean(2)]).T
         columns = ["fidelity_plus", "fidelity_minus", "fidelity_plus_chance", "fidelity_minus_chance"]
         return {
             "rows": pd.DataFrame(

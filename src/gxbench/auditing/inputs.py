@@ -17,6 +17,8 @@ from gxbench.engine.calling.call import UserCall, predicts_links
 from gxbench.engine.calling.sparse import with_edge_index
 from gxbench.engine.devices import Device
 from gxbench.engine.predictor import Predictor
+from gxbench.explainers.common.base import Explainer
+from gxbench.graph.spaces import SpaceName
 from gxbench.graph.truth import Truth
 from gxbench.support.errors import InputError, checked
 from gxbench.tasks.joining import joined
@@ -30,6 +32,12 @@ class Inputs(NamedTuple):
     predictor: Predictor
     ids: NodeIds
     truth: Truth | None
+
+    def explained_by(self, explainer: Explainer, over: SpaceName | None = None) -> "Inputs":
+        """In the space `over`, by default the explainer's first, unless it cannot explain that or this task."""
+        predictor = self.predictor.over(checked("over", SpaceName | None, over) or explainer.spaces[0])
+        explainer.require(predictor)
+        return self._replace(predictor=predictor)
 
 
 def open_inputs(

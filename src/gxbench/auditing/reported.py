@@ -17,5 +17,5 @@ def reported_graphs(graph: Graph, targets: np.ndarray, flips: pd.DataFrame, edge
         )
         return Ragged.sets(keys, rows.target.to_numpy(), targets.max() + 1).take(targets)
 
-    tables = flips, clean[clean.top], clean[~clean.top]
+    tables = (flips, clean[clean.top], clean[~clean.top]) if "u" in clean else (flips,)
     return Variants(np.tile(targets, len(tables)), Ragged.stack([edits(rows) for rows in tables]))

@@ -44,28 +44,29 @@ def target_rows(
             "flips": after.scopes.variants.flips.sizes,
             **{name: np.where(usable, values, np.nan) for name, values in measures.items()},
             "degree": predictor.degree[clean.targets],
-            "scope_size": clean.edges.sizes,
+            "scope_size": clean.items.sizes,
             "k": clean.k,
         }
     )
 
 
 def _accuracy(clean: CleanResults, after: Explanations, truth: Truth) -> dict[str, np.ndarray]:
-    edges = truth.edges.take(clean.targets)
+    if (true := clean.explanations.scopes.space.true_items(truth, clean.targets)) is None:
+        return {}
     measures = {
-        "gea_chance": gea_chance(clean.edges, edges, clean.k),
-        "gea_ceiling": gea_ceiling(clean.edges, edges, clean.k),
+        "gea_chance": gea_chance(clean.items, true, clean.k),
+        "gea_ceiling": gea_ceiling(clean.items, true, clean.k),
     }
     for when, explanations in (("clean", clean.explanations), ("attacked", after)):
-        measures[f"gea_{when}"] = jaccard(top_set(clean, explanations, clean.k), edges)
-        measures[f"gea_truth_size_{when}"] = jaccard(top_set(clean, explanations, edges.sizes), edges)
-        measures[f"auroc_{when}"] = auroc(explanations, edges)
+        measures[f"gea_{when}"] = jaccard(top_set(clean, explanations, clean.k), true)
+        measures[f"gea_truth_size_{when}"] = jaccard(top_set(clean, explanations, true.sizes), true)
+        measures[f"auroc_{when}"] = auroc(explanations, true)
         if truth.nodes is not None:
             measures[f"neighbourhood_gea_{when}"] = jaccard(
                 explanations.scopes.nodes, truth.nodes.take(clean.targets)
             )
     measures["delta_gea"] = measures["gea_clean"] - measures["gea_attacked"]
-    return {name: np.where(edges.sizes > 0, values, np.nan) for name, values in measures.items()}
+    return {name: np.where(true.sizes > 0, values, np.nan) for name, values in measures.items()}
 
 
 def flip_rows(graph: Graph, targets: np.ndarray, flips: Ragged) -> pd.DataFrame:
@@ -80,10 +81,10 @@ def flips_from_rows(graph: Graph, targets: np.ndarray, rows: pd.DataFrame) -> Ra
 
 
 def edge_rows(graph: Graph, clean: CleanResults, explanations: Explanations) -> pd.DataFrame:
-    """Every scope edge with its score, and whether it is in the top set."""
-    ends = graph.columns_of(explanations.edges.values)
-    top = top_set(clean, explanations, clean.k).holds(explanations.edges)
-    targets = explanations.scopes.edge_targets
+    """Every item of the scopes with its score, and whether it is in the top set."""
+    ends = explanations.scopes.space.columns_of(graph, explanations.items.values)
+    top = top_set(clean, explanations, clean.k).holds(explanations.items)
+    targets = explanations.scopes.item_targets
     return pd.DataFrame({"target": targets, **ends, "score": explanations.scores, "top": top})
 
 

@@ -119,7 +119,7 @@ class TypedIds(NodeIds):
         return rows - self.schema.first_node[self.schema.type_of(rows)]
 
     def name(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Edges also get their edge type, as `u_type`, `relation` and `v_type`."""
+        """Edges also get their edge type, as `u_type`, `relation` and `v_type`, and nodes their `node_type`."""
         if "relation" in table:
             schema, (u, v) = self.schema, table[["u", "v"]].to_numpy().T
             forward = schema.relations[table.relation.to_numpy(), 0]
@@ -127,6 +127,10 @@ class TypedIds(NodeIds):
             u_type, relation, v_type = np.array(schema.edge_types)[forward].T
             table = table.assign(u=np.where(turned, v, u), v=np.where(turned, u, v))
             table = table.drop(columns="relation").assign(u_type=u_type, relation=relation, v_type=v_type)
+        if "node" in table:
+            table = table.assign(
+                node_type=np.array(self.schema.node_types)[self.schema.type_of(table.node.to_numpy())]
+            )
         return super().name(table)
 
 

@@ -14,9 +14,29 @@ if TYPE_CHECKING:
     from gxbench.graph.scope import Scopes
 
 
+def status_of(importance: Ragged, failed: np.ndarray | bool = False) -> np.ndarray:
+    """Per row, "ok" or the reason why it ranks nothing."""
+    values, owner = importance.values, importance.owner
+    # A lone item has nothing to differ from, so it only has to differ from zero.
+    reference = np.where(importance.sizes[owner] > 1, values[importance.ptr[owner]], 0)
+    return np.select(
+        [
+            importance.sizes == 0,
+            failed,
+            importance.count(~np.isfinite(values)) > 0,
+            importance.count(values != reference) == 0,
+        ],
+        ["no edges", FAILED, "non-finite explanation", "constant explanation"],
+        "ok",
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Explanations:
-    """One raw score per scope edge, for a batch of scopes."""
+    """One raw score for each of `scopes.items`: their edges, or the nodes or feature entries of another space.
+
+    `of_nodes` and `of_features` put scores in a node's order into the space that the scopes ask for.
+    """
 
     scopes: "Scopes"
     scores: np.ndarray
@@ -27,12 +47,23 @@ class Explanations:
 
     @classmethod
     def of_nodes(cls, scopes: "Scopes", node_scores: np.ndarray, *, signed: bool = False) -> "Explanations":
-        """An edge gets the mean of its ends."""
-        return cls(scopes, node_scores[scopes.ends].mean(0), signed, node_scores)
+        """From a score for each of `scopes.nodes.values`. An edge gets the mean of its ends."""
+        return cls(scopes, node_scores[scopes.item_ends].mean(0), signed, node_scores)
+
+    @classmethod
+    def of_features(cls, scopes: "Scopes", table: np.ndarray, *, signed: bool = False) -> "Explanations":
+        """From a row of scores for each of `scopes.nodes.values`, as wide as x. A node gets the sum of its row."""
+        if scopes.space.name != "features":
+            return cls.of_nodes(scopes, table.sum(1), signed=signed)
+        return cls(scopes, table[scopes.item_ends[0], scopes.space.feature_of(scopes.items.values)], signed)
 
     @property
     def edges(self) -> Ragged:
         return self.scopes.edges
+
+    @property
+    def items(self) -> Ragged:
+        return self.scopes.items
 
     @cached_property
     def importance(self) -> np.ndarray:
@@ -40,32 +71,19 @@ class Explanations:
 
     @cached_property
     def status(self) -> np.ndarray:
-        """Per scope, "ok" or the reason why its scores rank nothing."""
-        edges = self.edges
-        # A lone edge has nothing to differ from, so it only has to differ from zero.
-        reference = np.where(edges.sizes[edges.owner] > 1, self.importance[edges.ptr[edges.owner]], 0)
-        return np.select(
-            [
-                edges.sizes == 0,
-                self.failed,
-                edges.count(~np.isfinite(self.scores)) > 0,
-                edges.count(self.importance != reference) == 0,
-            ],
-            ["no edges", FAILED, "non-finite explanation", "constant explanation"],
-            "ok",
-        )
+        return status_of(Ragged(self.importance, self.items.ptr), self.failed)
 
     @cached_property
     def unmarked(self) -> np.ndarray:
-        """Whether each edge shares its scope's lowest score with another, as the zeros of a sparse mask do."""
-        edges, least = self.edges, np.full(len(self.edges), np.inf)
-        np.fmin.at(least, edges.owner, self.importance.astype(float))
-        lowest = self.importance == least[edges.owner]
-        return lowest & (edges.count(lowest) > 1)[edges.owner]
+        """Whether each item shares its scope's lowest score with another, as the zeros of a sparse mask do."""
+        items, least = self.items, np.full(len(self.items), np.inf)
+        np.fmin.at(least, items.owner, self.importance.astype(float))
+        lowest = self.importance == least[items.owner]
+        return lowest & (items.count(lowest) > 1)[items.owner]
 
     def ranks(self, seed: int) -> np.ndarray:
-        """Each edge's place in its scope, 0 being the most important.
+        """Each item's place in its scope, 0 being the most important.
 
-        Ties go by a hash of the edge: generators number motif nodes first, so id order would leak the truth.
+        Ties go by a hash of the item: generators number motif nodes first, so id order would leak the truth.
         """
-        return self.edges.rank(-self.importance, uniform(derive(seed, "ties"), self.edges.values))
+        return self.items.rank(-self.importance, uniform(derive(seed, "ties"), self.items.values))

@@ -22,6 +22,7 @@ from gxbench.engine.calling.call import UserCall
 from gxbench.engine.calling.called_model import CalledModel
 from gxbench.engine.calling.private_model import frozen, private_copy
 from gxbench.engine.devices import CPU, Device, batch_factor, usable_device
+from gxbench.engine.feature_programs import FeatureSubgraphs, Origin, masked_features
 from gxbench.engine.features import FeatureNoise, Features
 from gxbench.engine.gcn.occluder import GCNOccluder
 from gxbench.engine.gcn.program import GCNProgram, TunedGCN
@@ -31,12 +32,14 @@ from gxbench.engine.general_occluder import GeneralOccluder
 from gxbench.engine.general_subgraphs import GeneralSubgraphs
 from gxbench.engine.incremental.program import IncrementalModel
 from gxbench.engine.incremental.shadows import Untraceable
+from gxbench.engine.node_subgraphs import NodeSubgraphs
 from gxbench.engine.program import Occluder, Program, Subgraphs
 from gxbench.engine.projection import projected
 from gxbench.engine.trials import rounding
 from gxbench.graph.graph import Graph, Variants
 from gxbench.graph.schema import as_columns
 from gxbench.graph.scope import Scopes
+from gxbench.graph.spaces import EDGES, FeatureSpace, Space, SpaceName, space_of
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
 from gxbench.tasks.joining import joined
@@ -68,6 +71,7 @@ class Predictor:
     """
 
     travels_once = True  # to a cluster's workers
+    space: Space = EDGES  # of its scopes
 
     def __init__(
         self,
@@ -96,6 +100,7 @@ class Predictor:
         self.model, self.graph, self.attributes = whole.model, whole.graph, whole.attributes
         self.level = level = whole.level
         self.targets, self.population = level.targets(whole.graph), level.population(whole.graph)
+        vars(self).pop("_column_means", None)
         self.degree = level.degree(whole.graph)  # per target
         self.features = self._given_features = whole.features
         self.nodes, self.depth, self.excerpt = (
@@ -125,6 +130,19 @@ class Predictor:
         vars(other).pop("batching", None)
         return other
 
+    def over(self, name: SpaceName) -> "Predictor":
+        """This predictor with scopes whose items, which are explained and removed, are of that space."""
+        if name == self.space.name:
+            return self
+        if name == "features" and self.has_categories:
+            raise InputError(
+                "over='features' needs floating-point features: integers have no mean to remove them to"
+            )
+        other = object.__new__(Predictor)
+        vars(other).update(vars(self), _recipe=(Predictor.over, (self, name)))
+        other.space = space_of(name, self.graph, self.features.stored.shape[1])
+        return other
+
     def on(self, graphs: Iterable[Data]) -> "Predictor":
         """This graph-level model on other graphs, with the same task and shortcuts, and nothing tried again."""
         if not self.level.apart:
@@ -150,7 +168,7 @@ class Predictor:
             )
         graph, features = Graph.of(data).with_flow(self.graph.flow), Features(as_columns(data.x))
         other = self._copy((Predictor._on, (self, data)))
-        other.travels_once = False
+        other.travels_once, other.space = False, space_of(self.space.name, graph, features.stored.shape[1])
         vars(other).pop("batching", None)
         with one_thread():
             other._adopt(
@@ -272,7 +290,26 @@ class Predictor:
 
     def scopes(self, variants: Variants, free: Ragged | None = None, *, beyond: int = 0) -> Scopes:
         """`beyond` adds hops."""
-        return self.level.scopes(self.graph, variants, self.depth + beyond, free)
+        return replace(self.level.scopes(self.graph, variants, self.depth + beyond, free), space=self.space)
+
+    def batches(self, targets: np.ndarray, times: float = 1) -> list[slice]:
+        """`batching.batches`, with fewer targets where a node holds many items."""
+        return self.batching.batches(targets, times / max(1, self.space.width / 4))
+
+    def masked(self, scopes: Scopes) -> Callable[[Tensor], Tensor]:
+        """The targets' outputs as a function of masks: [edges, 2] on messages, or else [items, 1] on features."""
+        if scopes.space.name == "edges":
+            program = self.compile(scopes.variants, scopes.edges)
+            return lambda masks: program(masks=masks).output
+        if self.has_categories:
+            raise InputError("a node's mask scales its features, so they cannot be integers")
+        return masked_features(self._exact, scopes)
+
+    @cached_property
+    def _column_means(self) -> Tensor:
+        """[node types, features]. Like `mean_features`, without any noise."""
+        starts = self.graph.schema.first_node[1:-1].tolist() if self.graph.schema else []
+        return torch.stack([rows.mean(0) for rows in self._given_features.stored.tensor_split(starts)])
 
     def compile(
         self,
@@ -314,7 +351,14 @@ class Predictor:
             return GeneralOccluder(self._general, scopes, probes, fill)
         return GCNOccluder(self.tuned, scopes, probes, fill)
 
-    def subgraphs(self, scopes: Scopes) -> Subgraphs:
+    def subgraphs(self, scopes: Scopes, origin: Origin = "mean") -> Subgraphs:
+        """The model at the targets, with some of their scopes' items removed or weighted. `origin` is for features."""
+        if isinstance(scopes.space, FeatureSpace):
+            return FeatureSubgraphs(self._exact, scopes, self._column_means, origin)
+        of_edges = self._edge_subgraphs(scopes)
+        return of_edges if scopes.space.name == "edges" else NodeSubgraphs(of_edges, scopes)
+
+    def _edge_subgraphs(self, scopes: Scopes) -> Subgraphs:
         """The model at the targets, with some of their scopes' edges removed or weighted."""
         latest = self._latest  # an explainer and then the measure of its explanation ask for the same
         if getattr(latest, "scopes", None) is not scopes:

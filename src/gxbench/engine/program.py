@@ -48,7 +48,7 @@ class Subgraphs(Protocol):
     """The model at the targets of a fixed batch of scopes, with some of the scopes' edges gone.
 
     Both methods take groups of samples, group g on the scope `owner[g]`, in an array of shape
-    [the edges of each group's scope in turn, samples].
+    [the edges of each group's scope in turn, samples]. In another space, read its items for edges.
     """
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:

@@ -18,8 +18,12 @@ class GNNExplainer(Explainer):
 
     It minimises  cross-entropy + `size` x the masks' sum + `entropy` x their mean entropy.  As in PyG, a
     direction that the first gradient does not reach takes no part and scores 0.
+
+    Over nodes or features a mask scales x, under  `feature_size` x the masks' mean + `feature_entropy` x their mean
+    entropy.
     """
 
+    spaces = ("edges", "nodes", "features")
     stochastic = True
     queries = 64
 
@@ -27,27 +31,33 @@ class GNNExplainer(Explainer):
     learning_rate: float = Field(default=0.01, gt=0)
     size: float = Field(default=0.005, ge=0)
     entropy: float = Field(default=1.0, ge=0)
+    feature_size: float = Field(default=1.0, ge=0)
+    feature_entropy: float = Field(default=0.1, ge=0)
 
     def start(self, predictor: Predictor, scopes: Scopes, seed: int) -> Tensor:
-        """The masks' first logits, [edges, 2], from N(0, 2 / nodes)."""
-        keys = scopes.edge_targets[:, None], scopes.edges.values[:, None], np.arange(2)
+        """The masks' first logits: [edges, 2] from N(0, 2 / nodes), or else [items, 1] from N(0, 0.01)."""
+        sides, spread = 1, np.array([0.1])
+        if scopes.space.name == "edges":
+            sides, spread = 2, (2 / predictor.graph.part_size(scopes.nodes.values[scopes.ends[0]])) ** 0.5
+        keys = scopes.item_targets[:, None], scopes.items.values[:, None], np.arange(sides)
         normal = torch.special.ndtri(torch.from_numpy(uniform(derive(seed, "gnnexplainer"), *keys)))
-        nodes = predictor.graph.part_size(scopes.nodes.values[scopes.ends[0]])
-        return (normal * torch.from_numpy((2 / nodes) ** 0.5)[:, None]).to(predictor.dtype)
+        return (normal * torch.from_numpy(spread)[:, None]).to(predictor.dtype)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        edges, program = scopes.edges, predictor.compile(scopes.variants, scopes.edges)
+        items, masked = scopes.items, predictor.masked(scopes)
         logits = self.start(predictor, scopes, seed).requires_grad_()
         optimiser = torch.optim.Adam([logits], self.learning_rate, fused=True)
-        reached = share = torch.zeros_like(logits)
+        reached = size = entropy = torch.zeros_like(logits)
         for epoch in range(self.epochs):
             with torch.enable_grad():
-                loss = predictor.task.loss(program(masks=logits.sigmoid()).output, labels).sum()
-                loss = loss + mask_penalty(logits, self.size * reached, self.entropy * share)
-                (logits.grad,) = torch.autograd.grad(loss, logits)
+                loss = predictor.task.loss(masked(logits.sigmoid()), labels).sum()
+                (logits.grad,) = torch.autograd.grad(loss + mask_penalty(logits, size, entropy), logits)
             if epoch == 0:
                 reached = (logits.grad != 0).to(logits)
-                share = reached / edges.total(reached.sum(1)).clamp(min=1)[edges.owner, None]
+                share = reached / items.total(reached.sum(1)).clamp(min=1)[items.owner, None]
+                size, entropy = self.size * reached, self.entropy * share
+                if scopes.space.name != "edges":
+                    size, entropy = self.feature_size * share, self.feature_entropy * share
             optimiser.step()
         masks = logits.detach().double().sigmoid() * reached
         return Explanations(scopes, masks.sum(1).numpy() / scopes.directions(predictor.graph))

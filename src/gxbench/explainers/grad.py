@@ -13,10 +13,12 @@ from gxbench.graph.scope import Scopes
 
 
 class Grad(RelaxableExplainer):
-    """d score / d edge weight."""
+    """d score / d edge weight, d node weight or d feature."""
+
+    spaces = ("edges", "nodes", "features")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        if not predictor.relaxes:
+        if not predictor.relaxes and scopes.space.name != "features":
             return leave_one_out(predictor, scopes, labels)
         return attribute(predictor, scopes, labels, [(1.0, 1.0)])
 

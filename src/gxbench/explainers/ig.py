@@ -1,6 +1,7 @@
 """Integrated Gradients: Sundararajan et al., "Axiomatic Attribution for Deep Networks", ICML 2017."""
 
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -21,21 +22,26 @@ class IntegratedGradients(Explainer):
     Where the scores do not add up, as when the model has a threshold on a degree, they come from real removals.
     """
 
+    spaces = ("edges", "nodes", "features")
     queries = 512
 
     steps: int = Field(default=50, ge=1, le=10_000)
+    baseline: Literal["zero", "mean"] = "zero"  # where features start: at 0, or at their columns' means
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        scores, rows, left = np.zeros(len(scopes.edges.values)), np.arange(len(scopes)), scopes
+        if scopes.space.name == "features":
+            # No edge comes or goes, so no threshold on a degree is crossed.
+            return attribute(predictor, scopes, labels, _paths(self.steps)[0], origin=self.baseline)
+        scores, rows, left = np.zeros(len(scopes.items.values)), np.arange(len(scopes)), scopes
         for steps in _paths(self.steps) if predictor.relaxes else ():
             found = attribute(predictor, left, labels[rows], steps)
-            scores[scopes.edges.positions(rows).values] = found.scores
+            scores[scopes.items.positions(rows).values] = found.scores
             rows = rows[incomplete(predictor, found, labels[rows], 1 / self.steps)]
             if not len(rows):
                 break
             left = predictor.scopes(scopes.variants.take(rows))
-        for row in rows[scopes.edges.sizes[rows] > 0].tolist():
-            place = slice(*scopes.edges.ptr[row : row + 2])
+        for row in rows[scopes.items.sizes[rows] > 0].tolist():
+            place = slice(*scopes.items.ptr[row : row + 2])
             scores[place] = in_random_orders(predictor, scopes, labels, row, self.steps)
         return Explanations(scopes, scores, signed=True)
 

@@ -11,5 +11,7 @@ from gxbench.graph.scope import Scopes
 class LowDegree(Explainer):
     """1 over the sum of the degrees of an edge's two ends. In a directed graph, incoming arcs count."""
 
+    spaces = ("edges", "nodes", "features")
+
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        return Explanations(scopes, 1 / scopes.degree(predictor.graph)[scopes.ends].sum(0))
+        return Explanations(scopes, 1 / scopes.degree(predictor.graph)[scopes.item_ends].sum(0).clip(min=1))

@@ -11,7 +11,8 @@ from gxbench.graph.scope import Scopes
 class Nearest(Explainer):
     """1 over the sum of the hops from the target to an edge's two ends, plus 1."""
 
+    spaces = ("edges", "nodes", "features")
     levels = ("node", "link")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        return Explanations(scopes, 1 / (scopes.hop[scopes.ends].sum(0) + 1))
+        return Explanations(scopes, 1 / (scopes.hop[scopes.item_ends].sum(0) + 1))

@@ -13,11 +13,12 @@ from gxbench.metrics.set_weights import TURNS, SetWeights
 class Occlusion(Explainer):
     """The fall in the prediction's log-odds when the edge alone is really removed."""
 
+    spaces = ("edges", "nodes", "features")
     queries = 512
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        game, edges = SetWeights(predictor, scopes, labels), scopes.edges
-        scores = np.zeros(len(edges.values))
-        for start in range(0, edges.sizes.max(initial=0), TURNS):
-            scores += game.left_out(edges.column - start)
+        game, items = SetWeights(predictor, scopes, labels), scopes.items
+        scores = np.zeros(len(items.values))
+        for start in range(0, items.sizes.max(initial=0), TURNS):
+            scores += game.left_out(items.column - start)
         return Explanations(scopes, scores, signed=True)

@@ -12,7 +12,8 @@ from gxbench.support.seeds import derive, uniform
 class RandomScores(Explainer):
     """U(0, 1) for each edge."""
 
+    spaces = ("edges", "nodes", "features")
     stochastic = True
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        return Explanations(scopes, uniform(derive(seed, "random"), scopes.edge_targets, scopes.edges.values))
+        return Explanations(scopes, uniform(derive(seed, "random"), scopes.item_targets, scopes.items.values))

@@ -18,14 +18,15 @@ class Refined(Explainer):
     rises with the effect of removing the edge alone or, past the first 63 edges, with its Shapley value.
     """
 
+    spaces = ("edges", "nodes", "features")
     queries = 256
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        game, edges = SetWeights(predictor, scopes, labels), scopes.edges
+        game, items = SetWeights(predictor, scopes, labels), scopes.items
         ranks, shapley, *_ = refine(game)
-        heads = (game.sizes.sizes[edges.owner] - np.searchsorted(SIZES, ranks, side="right")).clip(min=0)
-        place = edges.rank(-heads, -shapley)
+        heads = (game.sizes.sizes[items.owner] - np.searchsorted(SIZES, ranks, side="right")).clip(min=0)
+        place = items.rank(-heads, -shapley)
         effect = np.where(place < TURNS, game.left_out(place), shapley)
         return Explanations(
-            scopes, heads + 0.5 + effect / (3 * edges.sum(np.abs(effect))[edges.owner] + 1e-12)
+            scopes, heads + 0.5 + effect / (3 * items.sum(np.abs(effect))[items.owner] + 1e-12)
         )

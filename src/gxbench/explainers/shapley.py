@@ -28,21 +28,22 @@ class Shapley(Explainer):
     Otherwise the regression corrects an estimate from gradients, so it needs fewer sets than there are edges.
     """
 
+    spaces = ("edges", "nodes", "features")
     stochastic = True
     queries = 256
 
     samples: int = Field(default=256, ge=2, le=1_000_000)
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
-        game, edges = SetWeights(predictor, scopes, labels), scopes.edges
+        game, items = SetWeights(predictor, scopes, labels), scopes.items
         gains = sampled_gains(game, derive(seed, "shapley")).astype(float)
         scores, spread = gains[:, 0] / 2, np.square(gains).mean(1)
-        for count in np.unique(edges.sizes[edges.sizes > 0]).tolist():
+        for count in np.unique(items.sizes[items.sizes > 0]).tolist():
             sets, weights = _design(count, self.samples, derive(seed, "sets"))
-            alike, signs = np.flatnonzero(edges.sizes == count), np.where(sets, 1.0, -1.0)
+            alike, signs = np.flatnonzero(items.sizes == count), np.where(sets, 1.0, -1.0)
             for run in runs_within([sets.size] * len(alike), _ENTRIES_AT_ONCE):
                 owner = alike[run]
-                places = edges.positions(owner).values.reshape(-1, count)
+                places = items.positions(owner).values.reshape(-1, count)
                 found = game(owner, np.tile(sets, (len(owner), 1)))
                 unexplained = found - (scores[places][:, None] @ signs)[:, 0]
                 exact = count <= self.samples.bit_length()

@@ -13,6 +13,7 @@ from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.tolerance import tolerant
 from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
+from gxbench.graph.spaces import SpaceName
 from gxbench.support.registry import method_class
 from gxbench.support.seeds import derive, uniform
 
@@ -42,6 +43,10 @@ class Smoothed(Explainer):
         return f"smoothed {self.explainer.name}"
 
     @property
+    def spaces(self) -> tuple[SpaceName, ...]:  # type: ignore[override]
+        return self.explainer.spaces
+
+    @property
     def thread_safe(self) -> bool:
         return self.explainer.thread_safe
 
@@ -60,7 +65,7 @@ class Smoothed(Explainer):
             found = self.explainer.explain(
                 predictor, predictor.scopes(self._edit(predictor, scopes, stream)), labels, stream
             )
-            place = scopes.edges.find(found.edges.owner, found.edges.values)
+            place = scopes.items.find(found.items.owner, found.items.values)
             totals[place[place >= 0]] += found.scores[place >= 0]
             counts[place[place >= 0]] += 1
         return Explanations(scopes, totals / counts, first.signed, by_magnitude=first.by_magnitude)

@@ -30,6 +30,7 @@ class SubgraphX(Explainer):
     A link keeps both its ends, and a graph its largest component.
     """
 
+    spaces = ("edges", "nodes")
     stochastic = True
     queries = 16
     regresses = False

@@ -37,9 +37,8 @@ class Graph:
         parts: np.ndarray | None = None,
     ) -> None:
         source, sink = edge_index
-        self.parts = (
-            np.array([0, num_nodes]) if parts is None else parts
-        )  # each one's first node, then the total
+        # Each part's first node, followed by the number of nodes.
+        self.parts = np.array([0, num_nodes]) if parts is None else parts
         self.edge_index, self.num_nodes, self.schema = edge_index, num_nodes, schema
         by_sink = sink * num_nodes + source
         self.column = np.argsort(by_sink, kind="stable")

@@ -1,12 +1,14 @@
-"""The edges that an explanation scores."""
+"""The part of a graph that an explanation is about."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from gxbench.core.ragged import Ragged, distinct, offsets
 from gxbench.graph.crop import crop
 from gxbench.graph.graph import Graph, Variants
+from gxbench.graph.spaces import EDGES, Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +23,9 @@ class Scopes:
     ends: np.ndarray  # [2, edges]: the positions of u and v in `nodes.values`
     slot: np.ndarray  # per edge: its position in `free`, or -1
     outer_degree: np.ndarray  # per node: its arcs from outside the scope
-    centres: int = (
-        1  # how many of the first nodes are the target itself: a node, a link's ends, or none of a graph
-    )
+    # How many of the first nodes are the target itself: a node, a link's ends, or none of a graph.
+    centres: int = 1
+    space: Space = EDGES
 
     @classmethod
     def of(
@@ -58,6 +60,24 @@ class Scopes:
         return self.variants.targets[self.edges.owner]
 
     @property
+    def items(self) -> Ragged:
+        """The sorted keys of what an explanation scores: `edges`, unless the `space` is another."""
+        return self._items[0]
+
+    @property
+    def item_ends(self) -> np.ndarray:
+        """[2, items]: the positions in `nodes.values` of an edge's ends, or twice of the node that holds the item."""
+        return self._items[1]
+
+    @property
+    def item_targets(self) -> np.ndarray:
+        return self.variants.targets[self.items.owner]
+
+    @cached_property
+    def _items(self) -> tuple[Ragged, np.ndarray]:
+        return self.space.items(self)
+
+    @property
     def central(self) -> np.ndarray:
         """Per node: is it one of the target's `centres`?"""
         return self.nodes.column < self.centres
@@ -68,5 +88,5 @@ class Scopes:
         return self.outer_degree + np.bincount(sinks, minlength=len(self.hop))
 
     def directions(self, graph: Graph) -> np.ndarray:
-        """Per edge, the number of directions that its score is averaged over."""
-        return np.where(graph.directed | (self.ends[0] == self.ends[1]), 1, 2)
+        """Per item, the number of directions that its score is averaged over."""
+        return np.where(np.equal(*self.item_ends), 1, graph.orders)

@@ -31,6 +31,11 @@ class CleanResults:
     def edges(self) -> Ragged:
         return self.explanations.edges
 
+    @property
+    def items(self) -> Ragged:
+        """What `ranks` and `top` are about."""
+        return self.explanations.items
+
     @cached_property
     def k(self) -> np.ndarray:
         """The size of the top set. It also serves after an attack, so growing the scope earns nothing."""
@@ -42,4 +47,14 @@ class CleanResults:
 
     @cached_property
     def top(self) -> Ragged:
-        return self.edges.where(self.ranks < self.k[self.edges.owner])
+        return self.items.where(self.ranks < self.k[self.items.owner])
+
+    @cached_property
+    def top_edges(self) -> Ragged:
+        """The top set or, where that holds no edges, the edges between the nodes that it lies at."""
+        scopes = self.explanations.scopes
+        if self.items is self.edges:
+            return self.top
+        marked = np.zeros(len(scopes.hop), bool)
+        marked[scopes.item_ends[0, self.top.holds(self.items)]] = True
+        return self.edges.where(marked[scopes.ends].all(0))

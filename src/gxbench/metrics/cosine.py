@@ -9,13 +9,13 @@ from gxbench.metrics.clean_results import CleanResults
 
 def destroyed(after: Explanations) -> np.ndarray:
     """Explanations that have edges but no longer rank them."""
-    return (after.status != "ok") & (after.edges.sizes > 0)
+    return (after.status != "ok") & (after.items.sizes > 0)
 
 
 def top_set(clean: CleanResults, after: Explanations, k: np.ndarray) -> Ragged:
     """At most the `k` most important edges; none where the explanation is destroyed."""
-    first = after.ranks(clean.seed) < np.where(destroyed(after), 0, k)[after.edges.owner]
-    return after.edges.where(first & clean.top_sets.eligible(after))
+    first = after.ranks(clean.seed) < np.where(destroyed(after), 0, k)[after.items.owner]
+    return after.items.where(first & clean.top_sets.eligible(after))
 
 
 def cosine(clean: CleanResults, after: Explanations, owner: np.ndarray) -> np.ndarray:
@@ -27,8 +27,8 @@ def cosine(clean: CleanResults, after: Explanations, owner: np.ndarray) -> np.nd
 
 def cosine_shared(clean: CleanResults, after: Explanations, owner: np.ndarray) -> np.ndarray:
     """The same with both explanations ranked among the edges that both scopes hold; 1 if neither marks one."""
-    place = clean.edges.find(owner[after.edges.owner], after.edges.values)
-    shared = after.edges.where(place >= 0)
+    place = clean.items.find(owner[after.items.owner], after.items.values)
+    shared = after.items.where(place >= 0)
     first, second = (
         (shared.rank(ranks[held]) < clean.k[owner][shared.owner]) & clean.top_sets.eligible(each)[held]
         for each, ranks, held in (
@@ -42,11 +42,11 @@ def cosine_shared(clean: CleanResults, after: Explanations, owner: np.ndarray) -
 
 def decided_by_ties(clean: CleanResults) -> np.ndarray:
     """Whether the last edge in the top set has the same score as the first one outside it."""
-    edges, importance = clean.edges, clean.explanations.importance
+    items, importance = clean.items, clean.explanations.importance
     last_in, first_out = (
-        edges.sum(np.where(clean.ranks == clean.k[edges.owner] - step, importance, 0)) for step in (1, 0)
+        items.sum(np.where(clean.ranks == clean.k[items.owner] - step, importance, 0)) for step in (1, 0)
     )
-    return (clean.k < edges.sizes) & (last_in == first_out)
+    return (clean.k < items.sizes) & (last_in == first_out)
 
 
 COSINES = {"cosine": cosine, "cosine_shared": cosine_shared}

@@ -27,7 +27,7 @@ class FaithfulnessMeter:
         new = np.array(
             list({name: row for row, name in enumerate(names) if name not in self._known}.values()), int
         )
-        small, found = scopes.edges.sizes[new] <= levels.EXACT_EDGES, np.empty((2, len(new)))
+        small, found = scopes.items.sizes[new] <= levels.EXACT_EDGES, np.empty((2, len(new)))
         found[:, small] = self._on(levels.exact_levels, scopes, labels, new[small])
         found[:, ~small] = self._on(
             lambda game: levels.searched_levels(game, self._seed), scopes, labels, new[~small]

@@ -18,9 +18,9 @@ RANDOM_SETS = 128  # of each size
 
 def exact_levels(game: SetWeights) -> np.ndarray:
     """[chance and ceiling, scopes], from every set of each size."""
-    levels = np.zeros((2, len(game.edges)))
-    for count in np.unique(game.edges.sizes[game.edges.sizes > 1]).tolist():
-        owner, sets = np.flatnonzero(game.edges.sizes == count), _all_sets(count)
+    levels = np.zeros((2, len(game.items)))
+    for count in np.unique(game.items.sizes[game.items.sizes > 1]).tolist():
+        owner, sets = np.flatnonzero(game.items.sizes == count), _all_sets(count)
         weights, sizes = game(owner, np.tile(sets, (len(owner), 1))), sets.sum(0)
         by_size = [weights[:, sizes == size] for size in np.unique(sizes)]
         levels[:, owner] = np.mean([(each.mean(1), each.max(1)) for each in by_size], axis=0)
@@ -30,7 +30,7 @@ def exact_levels(game: SetWeights) -> np.ndarray:
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
     """The same from random sets, and from swaps on greedy sets, those of `refined` and fresh gradients' heads."""
     refinement, gains = refine(game), sampled_gains(game, derive(seed, "ceiling"))
-    ranks = head_ranks(game.edges.ptr, gains)
+    ranks = head_ranks(game.items.ptr, gains)
     searches = (
         grown(game, refinement.shapley * 2),
         refinement.search,
@@ -47,7 +47,7 @@ def guessed_levels(game: SetWeights, seed: int, swaps: np.ndarray) -> np.ndarray
     """The same for a twentieth of the work, to steer an attack. Scopes marked in `swaps` get a closer ceiling."""
     count = GROUP // 2
     gains = sampled_gains(game, derive(seed, "ceiling"), count)
-    ranks = head_ranks(game.edges.ptr, gains)
+    ranks = head_ranks(game.items.ptr, gains)
     sets = _heads(ranks, game.places.ptr, game.places.values, game.sizes.values, GROUP)
     luck = _add_random_sets(game, sets[:, count:], gains, seed)
     best, random = np.hsplit(game(game.sizes.owner, sets), 2)

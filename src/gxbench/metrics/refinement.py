@@ -21,8 +21,8 @@ def sampled_gains(game: SetWeights, seed: int, count: int = GROUP) -> np.ndarray
 
     By Owen's formula their mean is near twice the edge's Shapley value. It stands in the first column.
     """
-    slopes = game.slopes(_soft_sets(seed, game.scopes.edge_targets, game.edges.values, count))
-    return _paired(slopes, uniform(seed, game.edges.values))
+    slopes = game.slopes(_soft_sets(seed, game.scopes.item_targets, game.items.values, count))
+    return _paired(slopes, uniform(seed, game.items.values))
 
 
 @kernel
@@ -64,16 +64,16 @@ class Refinement(NamedTuple):
 def refine(game: SetWeights) -> Refinement:
     """It draws the same sets whatever the seed, so that it repeats itself."""
     gains = sampled_gains(game, derive(0, "refinement"))
-    ranks = head_ranks(game.edges.ptr, gains)
+    ranks = head_ranks(game.items.ptr, gains)
     weights = game.of_heads(ranks)
     search = SetSearch.from_heads(game, ranks, gains, weights)
     search.swap(np.arange(len(search.owner)))
 
-    nested = head_ranks(game.edges.ptr, _votes(game, search))
+    nested = head_ranks(game.items.ptr, _votes(game, search))
     ranks, weights = np.hstack([ranks, nested]), np.hstack([weights, game.of_heads(nested)])
     best = game.mean_over_sizes(weights).argmax(1)
     return Refinement(
-        ranks[np.arange(len(ranks)), best[game.edges.owner]],
+        ranks[np.arange(len(ranks)), best[game.items.owner]],
         gains[:, 0].astype(float) / 2,
         weights[np.arange(len(weights)), best[game.sizes.owner]],
         search,
@@ -82,7 +82,7 @@ def refine(game: SetWeights) -> Refinement:
 
 def _votes(game: SetWeights, search: SetSearch) -> np.ndarray:
     """[edges, priorities]: the sizes whose sets hold an edge vote for it, and its gains break ties."""
-    places, votes = search.places, np.zeros((len(game.edges.values), len(SIZES)))
+    places, votes = search.places, np.zeros((len(game.items.values), len(SIZES)))
     scale = 1e3 * np.sqrt(game.sizes.sum(places.sum(search.gain**2)))[search.owner] + 1e-30
     votes[places.values, game.sizes.column[places.owner]] = search.member + search.gain / scale[places.owner]
     return votes @ _PRIORITIES

@@ -18,9 +18,9 @@ def robust_fidelity(
 
     The draws depend on the target and the edge alone, so every explainer faces the same.
     """
-    edges = scopes.edges
-    draws = uniform_streams(derive(seed, "robust fidelity"), scopes.edge_targets, edges.values, 0, SAMPLES)
-    stays, in_top = draws >= DROPPED, top.holds(edges)[:, None]
+    items = scopes.items
+    draws = uniform_streams(derive(seed, "robust fidelity"), scopes.item_targets, items.values, 0, SAMPLES)
+    stays, in_top = draws >= DROPPED, top.holds(items)[:, None]
     keep = np.hstack([np.ones_like(in_top), stays | ~in_top, stays | in_top])
     output = predictor.subgraphs(scopes)(np.arange(len(scopes)), keep)
     probability = predictor.task.probability(output, labels).double().numpy()

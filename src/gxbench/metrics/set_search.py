@@ -104,16 +104,16 @@ def _places(ptr: np.ndarray, member: np.ndarray, gain: np.ndarray) -> np.ndarray
 
 def grown(game: SetWeights, gain: np.ndarray) -> SetSearch:
     """The sets that a greedy search passes as it adds the edges of the highest gain, of which `gain` is a guess."""
-    edges, ranks = game.edges, np.full(len(gain), HEAD)
-    positions = edges.positions(game.everyone)
-    search = SetSearch(game, game.everyone, positions, ranks < 0, gain.astype(float), np.zeros(len(edges)))
+    items, ranks = game.items, np.full(len(gain), HEAD)
+    positions = items.positions(game.everyone)
+    search = SetSearch(game, game.everyone, positions, ranks < 0, gain.astype(float), np.zeros(len(items)))
     for size in _GROWTH:
         growing = game.sizes.count(game.sizes.values >= size) > 0
         rows = np.flatnonzero(growing)
-        search.weight[rows] = game(rows, search.member[growing[edges.owner], None])[:, 0]
+        search.weight[rows] = game(rows, search.member[growing[items.owner], None])[:, 0]
         search.scan(rows, 0)
-        place = edges.rank(~search.member, -search.gain)
-        entering = ~search.member & (place < size) & growing[edges.owner]
+        place = items.rank(~search.member, -search.gain)
+        entering = ~search.member & (place < size) & growing[items.owner]
         ranks[entering], search.member[entering] = place[entering], True
     return SetSearch.from_heads(game, ranks[:, None], search.gain[:, None], game.of_heads(ranks[:, None]))
 

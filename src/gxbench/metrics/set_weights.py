@@ -23,22 +23,23 @@ class SetWeights:
 
     The support f(S) is the model's log-odds for the scope's label when, of the scope, only S stays. Sets come in
     groups, group g on the scope `owner[g]`, as an array [the edges of each group's scope in turn, sets].
+    Here and in the searches, nodes or feature entries stand in for edges where those are the scopes' items.
     """
 
     def __init__(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> None:
-        self.scopes, self.edges, self.everyone = scopes, scopes.edges, np.arange(len(scopes))
+        self.scopes, self.items, self.everyone = scopes, scopes.items, np.arange(len(scopes))
         self._task, self._labels, self._subgraphs = predictor.task, labels, predictor.subgraphs(scopes)
 
     @cached_property
     def sizes(self) -> Ragged:
         """For each scope, those of `SIZES` that are at most half of its edges."""
-        levels = Ragged.counting(np.searchsorted(SIZES, self.edges.sizes // 2, side="right"))
+        levels = Ragged.counting(np.searchsorted(SIZES, self.items.sizes // 2, side="right"))
         return Ragged(SIZES[levels.values], levels.ptr)
 
     @cached_property
     def places(self) -> Ragged:
         """For each of the `sizes`, the positions of its scope's edges."""
-        return self.edges.positions(self.sizes.owner)
+        return self.items.positions(self.sizes.owner)
 
     def __call__(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """[groups, sets]."""
@@ -57,8 +58,8 @@ class SetWeights:
         A scope's turns must differ.
         """
         asked, falls = (turn >= 0) & (turn < TURNS), np.zeros(len(turn))
-        owner = np.flatnonzero(self.edges.count(asked))
-        places = self.edges.positions(owner)
+        owner = np.flatnonzero(self.items.count(asked))
+        places = self.items.positions(owner)
         removed = np.flatnonzero(asked[places.values])
         group, sample = places.owner[removed], turn[places.values[removed]]
         keep = np.ones((len(places.values), TURNS + 1), bool)
@@ -84,7 +85,7 @@ class SetWeights:
         weights = np.empty((len(sizes.values), count))
         for levels in np.unique(sizes.sizes[sizes.sizes > 0]):
             owner = np.flatnonzero(sizes.sizes == levels)
-            heads = ranks[self.edges.positions(owner).values, None] < SIZES[:levels, None]
+            heads = ranks[self.items.positions(owner).values, None] < SIZES[:levels, None]
             found = self(owner, heads.reshape(-1, levels * count))
             weights[sizes.positions(owner).values] = found.reshape(-1, count)
         return weights
@@ -102,7 +103,7 @@ class SetWeights:
     def _in_runs(self, work: Callable, owner: np.ndarray, columns: np.ndarray) -> np.ndarray:
         if not len(owner):
             return np.empty((0, columns.shape[1]))
-        sizes = self.edges.sizes[owner]
+        sizes = self.items.sizes[owner]
         if columns.size <= _ENTRIES_AT_ONCE:
             return work(owner, columns)
         ptr, runs = offsets(sizes), runs_within(sizes.tolist(), _ENTRIES_AT_ONCE // columns.shape[1])

@@ -35,6 +35,6 @@ class TopSets:
 
     def size(self, explanations: Explanations) -> np.ndarray:
         """k = ceil(`fraction` x scope size), rounded first so that 0.28 x 25 is 7 and not 8."""
-        edges = explanations.edges
-        k = np.ceil(np.round(self.fraction * edges.sizes, 9)).astype(np.int64).clip(max=self.most)
-        return np.minimum(k, edges.count(self.eligible(explanations)))
+        items = explanations.items
+        k = np.ceil(np.round(self.fraction * items.sizes, 9)).astype(np.int64).clip(max=self.most)
+        return np.minimum(k, items.count(self.eligible(explanations)))

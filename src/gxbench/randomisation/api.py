@@ -13,6 +13,7 @@ from gxbench.auditing.targets import Targets
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.executor import Executor
+from gxbench.graph.spaces import SpaceName
 from gxbench.randomisation.base import RandomisationTest
 from gxbench.randomisation.run import Randomised, as_test
 from gxbench.tasks.task import Task
@@ -28,6 +29,7 @@ def sanity(
     seed: int = 0,
     *,
     predicted_class: int | None = None,
+    over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
     device: Device = "cpu",
@@ -39,7 +41,7 @@ def sanity(
 
     Args:
         test: "mprt", "smprt" or "emprt", or an `MPRT`, `SmoothMPRT` or `EnhancedMPRT` with other settings.
-        targets, predicted_class, task, call, device, workers, cluster, checkpoint: as for `audit`.
+        targets, predicted_class, over, task, call, device, workers, cluster, checkpoint: as for `audit`.
 
     Returns:
         `target`; `score`, the mean similarity to the trained model's explanation for MPRT and sMPRT (lower is
@@ -51,7 +53,9 @@ def sanity(
         as_explainer(explainer),
         open_inputs(model, data, task, device=device, call=call, targets=targets),
     )
-    return Randomised(inputs, method, targets, predicted_class, seed, executor).scores(test)
+    return Randomised(
+        inputs.explained_by(method, over), method, targets, predicted_class, seed, executor
+    ).scores(test)
 
 
 @torch.inference_mode(False)
@@ -64,6 +68,7 @@ def sanity_curves(
     seed: int = 0,
     *,
     predicted_class: int | None = None,
+    over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
     device: Device = "cpu",
@@ -81,4 +86,6 @@ def sanity_curves(
         as_explainer(explainer),
         open_inputs(model, data, task, device=device, call=call, targets=targets),
     )
-    return Randomised(inputs, method, targets, predicted_class, seed, executor).curves(test)
+    return Randomised(
+        inputs.explained_by(method, over), method, targets, predicted_class, seed, executor
+    ).curves(test)

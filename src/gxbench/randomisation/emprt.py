@@ -59,7 +59,7 @@ class EnhancedMPRT(RandomisationTest):
     def _measure(self, cascade: Cascade, rows: np.ndarray, steps: Sequence[Step]) -> Measured:
         alone = Pools.around(rows, cascade.predictor, self.pool, cascade.seed)
         pools = alone.repeated(len(cascade.explainers))
-        status = vectors.status_of(cascade.explain(steps[0], alone.members))
+        status = vectors.status_for_tests(cascade.explain(steps[0], alone.members))
         usable = status == "ok"
 
         def at(step: Step) -> dict[str, np.ndarray]:

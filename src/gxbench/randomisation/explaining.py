@@ -40,7 +40,7 @@ class Explaining:
     def plain(self, seed: int, executor: Executor) -> Ragged:
         def work(batch: slice) -> Tables:
             scopes = self._scopes(batch)
-            return {"sizes": scopes.edges.sizes, "scores": self._scores(self.predictor, [scopes], seed)}
+            return {"sizes": scopes.items.sizes, "scores": self._scores(self.predictor, [scopes], seed)}
 
         return _rows(executor.map(work, self._batches(), self._label(), thread_safe=self._thread_safe()))
 
@@ -61,7 +61,7 @@ class Explaining:
                 noise_seed = derive(seed, "noise", sample)
                 noisy = perturbed(self.predictor, smoothing.noise, smoothing.level, noise_seed, len(batches))
                 total = total + self._scores(noisy, scopes, derive(noise_seed, "explainer", *step))
-            return {"sizes": np.concatenate([each.edges.sizes for each in scopes]), "scores": total}
+            return {"sizes": np.concatenate([each.items.sizes for each in scopes]), "scores": total}
 
         batches, cuts = self._batches(), sorted({*range(0, max(counts), _SAMPLES_A_TASK), *counts})
         spans = [
@@ -90,7 +90,7 @@ class Explaining:
         return self.predictor.scopes(Variants.clean(self.rows[batch]))
 
     def _batches(self) -> list[slice]:
-        return self.predictor.batching.batches(self.rows, _LARGER_BATCHES)
+        return self.predictor.batches(self.rows, _LARGER_BATCHES)
 
     def _label(self) -> str:
         return ", ".join(each.name for each in self.fitted)

@@ -10,7 +10,7 @@ from gxbench.randomisation.base import Measured, RandomisationTest
 from gxbench.randomisation.cascade import Cascade, Order
 from gxbench.randomisation.explaining import Smoothing
 from gxbench.randomisation.similarity import SIMILARITIES
-from gxbench.randomisation.vectors import absolute, constant, status_of, zeroed_unless_finite
+from gxbench.randomisation.vectors import absolute, constant, status_for_tests, zeroed_unless_finite
 
 
 class MPRT(RandomisationTest):
@@ -39,7 +39,7 @@ class MPRT(RandomisationTest):
 
     def compare(self, explanations: Sequence[Ragged]) -> Measured:
         """Each step's explanations against the first's."""
-        status = status_of(explanations[0])
+        status = status_for_tests(explanations[0])
         magnitudes = [absolute(zeroed_unless_finite(vectors)) for vectors in explanations]
         values = np.stack([SIMILARITIES[self.similarity](magnitudes[0], each) for each in magnitudes])
         unchanged = 0 if self.similarity == "mse" else 1

@@ -13,9 +13,10 @@ from gxbench.execution.checkpoint import Tables
 from gxbench.explainers.common.base import Explainer
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.randomisation.layers import trainable
+from gxbench.report.verdict import MIN_TARGETS
 from gxbench.support.seeds import derive, uniform
 
-_FEW_TARGETS, MOST_TARGETS = 10, 32
+MOST_TARGETS = 32
 # Of the scores' spread. It keeps a faint trace of the model from passing for reading it.
 _LEAST_CHANGE = 0.2
 
@@ -33,9 +34,9 @@ def with_other_weights(predictor: Predictor, seed: int) -> Predictor:
 
 
 def same_scores(first: Explanations, second: Explanations) -> np.ndarray:
-    edges, scores = first.edges, first.scores.astype(float)
-    spread = edges.sum((scores - (edges.sum(scores) / edges.sizes.clip(min=1))[edges.owner]) ** 2)
-    return edges.sum((scores - second.scores) ** 2) <= _LEAST_CHANGE**2 * spread
+    items, scores = first.items, first.scores.astype(float)
+    spread = items.sum((scores - (items.sum(scores) / items.sizes.clip(min=1))[items.owner]) ** 2)
+    return items.sum((scores - second.scores) ** 2) <= _LEAST_CHANGE**2 * spread
 
 
 def ignores_weights(bench: Bench, unfitted: Explainer, status: np.ndarray) -> np.ndarray:
@@ -44,7 +45,7 @@ def ignores_weights(bench: Bench, unfitted: Explainer, status: np.ndarray) -> np
     Where those are few, constant explanations join them: a rule on degrees ranks nothing on a regular graph.
     """
     usable = status == "ok"
-    asked = np.flatnonzero(usable | ((status == "constant explanation") & (usable.sum() < _FEW_TARGETS)))
+    asked = np.flatnonzero(usable | ((status == "constant explanation") & (usable.sum() < MIN_TARGETS)))
     asked = asked[uniform(derive(bench.seed, "other weights"), bench.targets[asked]).argsort()[:MOST_TARGETS]]
     chosen, other = np.isin(np.arange(len(usable)), asked), with_other_weights(bench.predictor, bench.seed)
     fitted = unfitted.fit(other, bench.seed)
@@ -53,7 +54,7 @@ def ignores_weights(bench: Bench, unfitted: Explainer, status: np.ndarray) -> np
         rows, same = np.flatnonzero(chosen[batch]), np.full(len(clean.targets), np.nan)
         if len(rows):
             scopes = other.scopes(clean.explanations.scopes.variants.take(rows))
-            first = Explanations(scopes, clean.explanations.scores[clean.edges.positions(rows).values])
+            first = Explanations(scopes, clean.explanations.scores[clean.items.positions(rows).values])
             same[rows] = same_scores(first, fitted.ranked(other, scopes, clean.labels[rows], bench.seed))
         return {"rows": pd.DataFrame({"same": same})}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gxbench.core.explanation import status_of
 from gxbench.core.ragged import Ragged
 
 
@@ -43,13 +44,10 @@ def zeroed_unless_finite(vectors: Ragged) -> Ragged:
     return with_values(vectors, np.where(finite(vectors)[vectors.owner], vectors.values, 0))
 
 
-def status_of(vectors: Ragged) -> np.ndarray:
-    """Per row, "ok" or the reason why no test can use it."""
-    return np.select(
-        [vectors.sizes == 0, vectors.sizes == 1, ~finite(vectors), constant(zeroed_unless_finite(vectors))],
-        ["no edges", "one edge", "non-finite explanation", "constant explanation"],
-        "ok",
-    )
+def status_for_tests(vectors: Ragged) -> np.ndarray:
+    """The status of the magnitudes. A test also needs two of them to compare."""
+    status = status_of(absolute(vectors))
+    return np.where((status == "ok") & (vectors.sizes == 1), "one edge", status)
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

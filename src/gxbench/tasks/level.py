@@ -18,9 +18,8 @@ class Level(ABC):
 
     name: ClassVar[LevelName]
     centres: ClassVar[int]  # how many of its first anchors are the target itself; a graph singles none out
-    argument: ClassVar[str | None] = (
-        None  # what tells the model its targets; None if it answers for every node
-    )
+    # What tells the model its targets; None if it answers for every node.
+    argument: ClassVar[str | None] = None
     apart: ClassVar[bool] = False  # is each target a graph of its own, which the model may be given alone?
 
     @abstractmethod

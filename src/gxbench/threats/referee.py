@@ -70,9 +70,9 @@ class Referee:
         clean, task, flips = self._clean, self._task, scopes.variants.flips
         shift = task.shift(clean.output[owner], output, clean.labels[owner])
         admitted = (task.kept(clean.output[owner], output) & (shift <= self.threat.max_shift)).numpy()
-        admitted &= (flips.sizes <= self.budget[owner]) & (scopes.edges.sizes >= clean.k[owner])
+        admitted &= (flips.sizes <= self.budget[owner]) & (scopes.items.sizes >= clean.k[owner])
         admitted &= flips.count(~self.permits(owner[flips.owner], flips.values)) == 0
         if self.threat.keeps_reasons:
             reasons = self._reasons.take(owner)
-            admitted &= reasons.count(~scopes.edges.holds(reasons)) == 0
+            admitted &= reasons.count(~(scopes.edges.holds(reasons) | scopes.items.holds(reasons))) == 0
         return admitted

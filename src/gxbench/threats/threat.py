@@ -16,9 +16,8 @@ Budget = Annotated[Whole, Field(ge=0, le=10_000)]
 class Threat:
     checked: bool = True  # within the budget, the label kept, and at least k edges left in the scope
     keeps_reasons: bool = False  # no flip at the target; the clean top set and the truth stay in the scope
-    max_shift: float = (
-        math.inf
-    )  # of the predicted class's probability; for regression, in standard deviations
+    # Of the predicted class's probability; for regression, in standard deviations.
+    max_shift: float = math.inf
     aim: Literal["cosine", "cosine_shared", "faithfulness"] = "cosine"
     must_mislead: bool = False  # the flips lower the explanation's faithfulness
 

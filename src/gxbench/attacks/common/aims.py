@@ -56,10 +56,10 @@ class CosineAim(Aim):
         return COSINES[self.name](self.clean, after, owner)
 
     def guess(self, owner: np.ndarray, after: Explanations) -> Scores:
-        clean, edges, owners = self.clean, after.edges, owner[after.edges.owner]
-        top = clean.top.find(owners, edges.values) >= 0
-        counted = (clean.edges.find(owners, edges.values) >= 0) | (self.name == "cosine")
-        lead = _lead(edges.where(counted), after.importance[counted], top[counted], clean.k[owner])
+        clean, items, owners = self.clean, after.items, owner[after.items.owner]
+        top = clean.top.find(owners, items.values) >= 0
+        counted = (clean.items.find(owners, items.values) >= 0) | (self.name == "cosine")
+        lead = _lead(items.where(counted), after.importance[counted], top[counted], clean.k[owner])
         return Scores(self.measure(owner, after), lead)
 
 
@@ -89,19 +89,19 @@ class FaithfulnessAim(Aim):
         return Scores(value, np.zeros(len(owner)))
 
 
-def _lead(edges: Ragged, importance: np.ndarray, top: np.ndarray, k: np.ndarray) -> np.ndarray:
+def _lead(items: Ragged, importance: np.ndarray, top: np.ndarray, k: np.ndarray) -> np.ndarray:
     """A soft count, as a share of k, of the top edges that score above the rivals which would have to replace them."""
     importance = np.nan_to_num(importance.astype(float), posinf=0, neginf=0)
-    sizes = edges.sizes.clip(min=1)
-    centred = importance - (edges.sum(importance) / sizes)[edges.owner]
-    scaled = centred / np.sqrt(edges.sum(centred**2) / sizes + 1e-300)[edges.owner]
+    sizes = items.sizes.clip(min=1)
+    centred = importance - (items.sum(importance) / sizes)[items.owner]
+    scaled = centred / np.sqrt(items.sum(centred**2) / sizes + 1e-300)[items.owner]
     # The weakest top edge falls to the best rival, the next weakest to the second best, and so on.
-    place = edges.rank(~top, np.where(top, scaled, -scaled))
+    place = items.rank(~top, np.where(top, scaled, -scaled))
     in_order = np.empty_like(scaled)
-    in_order[edges.ptr[edges.owner] + place] = scaled
-    rival = place + edges.count(top)[edges.owner]
-    contested = top & (rival < edges.sizes[edges.owner])
+    in_order[items.ptr[items.owner] + place] = scaled
+    rival = place + items.count(top)[items.owner]
+    contested = top & (rival < items.sizes[items.owner])
     lead = (
-        scaled - in_order[np.where(contested, edges.ptr[edges.owner] + rival, 0)] if len(scaled) else scaled
+        scaled - in_order[np.where(contested, items.ptr[items.owner] + rival, 0)] if len(scaled) else scaled
     )
-    return edges.sum(np.where(contested, 0.5 + 0.5 * lead / (0.5 + np.abs(lead)), top)) / k.clip(min=1)
+    return items.sum(np.where(contested, 0.5 + 0.5 * lead / (0.5 + np.abs(lead)), top)) / k.clip(min=1)

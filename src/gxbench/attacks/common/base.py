@@ -55,7 +55,8 @@ class Problem:
 
     def runs(self, owner: np.ndarray, edges: int) -> list[slice]:
         """Split proposals for the targets `owner` into runs with about `edges` scope edges."""
-        return self.predictor.batching.runs(self.targets[owner], self.clean.edges.sizes[owner], edges)
+        sizes = np.maximum(self.clean.edges.sizes, self.clean.items.sizes)
+        return self.predictor.batching.runs(self.targets[owner], sizes[owner], edges)
 
 
 class Attack(Method):

@@ -41,7 +41,7 @@ class MaskAttack(Attack):
         clean, nodes = problem.clean, problem.clean.explanations.scopes.nodes
         tries = np.minimum(self.candidates, 4 * nodes.sizes**2)
         additions = draw_pairs(problem, nodes, nodes, tries, derive(problem.seed, "additions"), new_only=True)
-        others = clean.edges.where(~clean.top.holds(clean.edges))
+        others = clean.edges.where(~clean.top_edges.holds(clean.edges))
         deletion_scores = self._learn(problem, others, adding=False)
         allowed = problem.referee.permits(others.owner, others.values)
         deletions = others.where(allowed)
@@ -65,7 +65,7 @@ class MaskAttack(Attack):
         predictor, clean, dtype = problem.predictor, problem.clean, problem.clean.output.dtype
         if not len(learned.values):
             return np.empty(0)
-        free = learned.union(clean.top)
+        free = learned.union(clean.top_edges)
         program = predictor.compile(clean.explanations.scopes.variants, free)
         place = torch.from_numpy(learned.find(free.owner, free.values))
         draws = uniform(derive(problem.seed, "mask"), problem.targets[learned.owner], learned.values)

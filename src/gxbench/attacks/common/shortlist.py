@@ -6,7 +6,7 @@ import torch
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.pairs import choose, draw_pairs, permitted
 from gxbench.core.ragged import Ragged
-from gxbench.explainers.common.base import RelaxableExplainer
+from gxbench.explainers.common.base import has_gradients
 from gxbench.support.seeds import derive, uniform
 
 
@@ -49,7 +49,7 @@ def _slopes(problem: Problem, flips: Ragged, pool: Ragged) -> np.ndarray:
     variants = problem.variants(np.arange(len(problem)), flips)
     weights = torch.from_numpy(predictor.graph.has(pool.values)).to(clean.output.dtype).requires_grad_()
     with torch.enable_grad():
-        if not isinstance(explainer, RelaxableExplainer):
+        if not has_gradients(explainer, predictor):
             score = predictor.task.score(predictor.compile(variants, pool)(weights).output, clean.labels)
             return torch.autograd.grad(score.sum(), weights)[0].abs().nan_to_num().numpy()
         scopes = predictor.scopes(variants, pool)

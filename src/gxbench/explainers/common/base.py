@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeGuard
 
 from torch import Tensor
 
@@ -11,6 +11,7 @@ from gxbench.core.explanation import Explanations
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.tolerance import tolerant
 from gxbench.graph.scope import Scopes
+from gxbench.graph.spaces import SpaceName
 from gxbench.support.errors import InputError
 from gxbench.support.settings import Method
 from gxbench.tasks.level import LevelName
@@ -20,12 +21,14 @@ Relaxation = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 class Explainer(Method):
-    """Scores the edges of scopes. Its fields are its hyperparameters; it never sees labels or ground truth."""
+    """Scores the items of scopes. Its fields are its hyperparameters; it never sees labels or ground truth."""
 
     stochastic: ClassVar[bool] = False  # does `explain` use its seed?
     queries: ClassVar[int] = 1024  # how many explanations a search can afford for each flip
     batched: ClassVar[bool] = True  # does `explain` gain from several scopes at once?
     levels: ClassVar[tuple[LevelName, ...]] = ("node", "link", "graph")  # the targets that it can explain
+    # What it can score, the first by default. For more than edges, `explain` must score `scopes.items`.
+    spaces: ClassVar[tuple[SpaceName, ...]] = ("edges",)
     regresses: ClassVar[bool] = True  # can it explain a regression?
 
     rank_by: Literal["support", "magnitude"] = "support"  # where the scores are signed
@@ -45,6 +48,10 @@ class Explainer(Method):
         if (level := predictor.level.name) not in self.levels:
             raise InputError(
                 f"explainer {self.name} cannot explain a {level}-level model, only {' and '.join(self.levels)} level"
+            )
+        if (space := predictor.space.name) not in self.spaces:
+            raise InputError(
+                f"explainer {self.name} cannot explain {space}, only {' and '.join(self.spaces)}"
             )
         if predictor.task.regression and not self.regresses:
             raise InputError(f"explainer {self.name} cannot explain a regression model")
@@ -76,3 +83,8 @@ class RelaxableExplainer(Explainer):
     def evenly(self, importance: Tensor) -> Tensor:
         """Importances on a scale where equal differences count equally, in the same order."""
         return importance
+
+
+def has_gradients(explainer: Explainer, predictor: Predictor) -> TypeGuard[RelaxableExplainer]:
+    """A relaxation scores edges, so it says nothing about an explanation of nodes or features."""
+    return isinstance(explainer, RelaxableExplainer) and predictor.space.name == "edges"

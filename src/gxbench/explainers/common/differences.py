@@ -22,7 +22,7 @@ _REMOVALS_A_STEP = 8  # about the cost of three gradients
 
 def leave_one_out(predictor: Predictor, scopes: Scopes, labels: Tensor) -> Explanations:
     scores = []
-    for row, count in enumerate(scopes.edges.sizes.tolist()):
+    for row, count in enumerate(scopes.items.sizes.tolist()):
         # Sample 0 keeps every edge.
         found = _scores(
             predictor, scopes, labels, row, partial(np.not_equal, np.arange(1, count + 1)[:, None])
@@ -39,31 +39,31 @@ def incomplete(predictor: Predictor, found: Explanations, labels: Tensor, tolera
     )
     whole, bare = predictor.task.score(output, labels).double().numpy().T
     shares = found.scores * scopes.directions(predictor.graph)
-    allowed = tolerance * scopes.edges.sum(np.abs(shares)) + predictor.rounding * (
+    allowed = tolerance * scopes.items.sum(np.abs(shares)) + predictor.rounding * (
         np.abs(whole) + np.abs(bare)
     )
-    return ~(np.abs(scopes.edges.sum(shares) - (whole - bare)) <= allowed) & (scopes.edges.sizes > 0)
+    return ~(np.abs(scopes.items.sum(shares) - (whole - bare)) <= allowed) & (scopes.items.sizes > 0)
 
 
 def in_random_orders(
     predictor: Predictor, scopes: Scopes, labels: Tensor, row: int, steps: int
 ) -> np.ndarray:
     """One scope's scores: what each edge takes with it when they are removed one by one, in a few fixed orders."""
-    edges = scopes.edges[row]
-    scores = np.zeros(len(edges))
-    pairs = int(np.clip(_REMOVALS_A_STEP * steps // (2 * len(edges)), 1, len(edges) ** 2))
+    items = scopes.items[row]
+    scores = np.zeros(len(items))
+    pairs = int(np.clip(_REMOVALS_A_STEP * steps // (2 * len(items)), 1, len(items) ** 2))
     for draw in range(pairs):
-        shuffled = uniform(derive(draw, "order of removal"), edges).argsort()
+        shuffled = uniform(derive(draw, "order of removal"), items).argsort()
         for order in (shuffled, shuffled[::-1]):
             stays = partial(np.greater_equal, order.argsort()[:, None])
             scores[order] -= np.diff(_scores(predictor, scopes, labels, row, stays))
-    directions = scopes.directions(predictor.graph)[scopes.edges.ptr[row] : scopes.edges.ptr[row + 1]]
+    directions = scopes.directions(predictor.graph)[scopes.items.ptr[row] : scopes.items.ptr[row + 1]]
     return scores / (2 * pairs) / directions
 
 
 def _scores(predictor: Predictor, scopes: Scopes, labels: Tensor, row: int, stays: Callable) -> np.ndarray:
     """One target's score in one more sample than it has edges. `stays(samples)` says which edges each keeps."""
-    samples, subgraphs = np.arange(scopes.edges.sizes[row] + 1), predictor.subgraphs(scopes)
+    samples, subgraphs = np.arange(scopes.items.sizes[row] + 1), predictor.subgraphs(scopes)
     parts = np.split(samples, samples[_SAMPLES_AT_ONCE::_SAMPLES_AT_ONCE])
     output = torch.cat([subgraphs(np.array([row]), stays(part)) for part in parts], 2)
     return predictor.task.score(output, labels[row : row + 1])[0].double().numpy()

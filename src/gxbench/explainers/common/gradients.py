@@ -1,4 +1,4 @@
-"""Gradients of the predicted class's score with respect to edge weights."""
+"""Gradients of the predicted class's score with respect to the weights of edges, or of other items."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
+from gxbench.engine.feature_programs import Origin
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.scope import Scopes
 from gxbench.support.parallel import runs_within
@@ -21,13 +22,14 @@ def attribute(
     path: list[tuple[float, float]],
     *,
     guided: bool = False,
+    origin: Origin = "unit",
 ) -> Explanations:
-    """The sum, over each (weight, share) of `path`, of share x the gradient when every scope edge has that weight."""
-    if len(path) > 1:
-        scores = _along(predictor, scopes, labels, *np.array(path).T)
+    """The sum, over each (weight, share) of `path`, of share x the gradient when every item has that weight."""
+    if len(path) > 1 or scopes.items is not scopes.edges:
+        scores = _along(predictor, scopes, labels, origin, *np.array(path).T)
     else:
-        ((weight, share),), program = path, predictor.compile(scopes.variants, scopes.edges)
-        weights = torch.full(scopes.edges.values.shape, weight, dtype=predictor.dtype, requires_grad=True)
+        ((weight, share),), program = path, predictor.compile(scopes.variants, scopes.items)
+        weights = torch.full(scopes.items.values.shape, weight, dtype=predictor.dtype, requires_grad=True)
         with torch.enable_grad():
             score = predictor.task.score(program(weights, guided=guided).output, labels).sum()
             scores = share * torch.autograd.grad(score, weights)[0].double().numpy()
@@ -35,17 +37,26 @@ def attribute(
 
 
 def _along(
-    predictor: Predictor, scopes: Scopes, labels: Tensor, weights: np.ndarray, shares: np.ndarray
+    predictor: Predictor,
+    scopes: Scopes,
+    labels: Tensor,
+    origin: Origin,
+    weights: np.ndarray,
+    shares: np.ndarray,
 ) -> np.ndarray:
-    edges, subgraphs, scores = scopes.edges, predictor.subgraphs(scopes), np.zeros(len(scopes.edges.values))
-    for run in runs_within(edges.sizes.tolist(), _EDGES_AT_ONCE):
+    items, subgraphs, scores = (
+        scopes.items,
+        predictor.subgraphs(scopes, origin),
+        np.zeros(len(scopes.items.values)),
+    )
+    for run in runs_within(items.sizes.tolist(), _EDGES_AT_ONCE):
         own, readout = (
-            scores[edges.ptr[run.start] : edges.ptr[run.stop]],
+            scores[items.ptr[run.start] : items.ptr[run.stop]],
             partial(predictor.task.score, labels=labels[run]),
         )
         for start in range(0, len(weights), _STEPS_AT_ONCE):
             steps = slice(start, start + _STEPS_AT_ONCE)
             at_steps = np.broadcast_to(weights[steps], (len(own), len(weights[steps])))
-            gradients = subgraphs.gradients(np.arange(len(edges))[run], at_steps, readout)
+            gradients = subgraphs.gradients(np.arange(len(items))[run], at_steps, readout)
             own += np.einsum("es,s->e", gradients, shares[steps].astype(gradients.dtype))
     return scores

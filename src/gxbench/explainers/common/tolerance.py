@@ -37,14 +37,14 @@ def _attempt(
         if explainer.batched and len(scopes) > 1:
             with suppress(Exception):
                 return explain(explainer, predictor, scopes, labels, seed)
-        scores, node_scores = np.full(len(scopes.edges.values), np.nan), np.full(len(scopes.hop), np.nan)
+        scores, node_scores = np.full(len(scopes.items.values), np.nan), np.full(len(scopes.hop), np.nan)
         failed, found = np.zeros(len(scopes), bool), None
-        for row in np.flatnonzero(scopes.edges.sizes).tolist():
+        for row in np.flatnonzero(scopes.items.sizes).tolist():
             variant = scopes.variants.take(slice(row, row + 1))
             alone = predictor.scopes(variant)
             try:
                 found = explain(explainer, predictor, alone, labels[row : row + 1], seed)
-                scores[scopes.edges.ptr[row] : scopes.edges.ptr[row + 1]] = found.scores
+                scores[scopes.items.ptr[row] : scopes.items.ptr[row + 1]] = found.scores
             except Exception as error:
                 failed[row] = True
                 log.append(
@@ -55,7 +55,7 @@ def _attempt(
                     node_scores[scopes.nodes.ptr[row] : scopes.nodes.ptr[row + 1]] = found.node_scores
     if found is None:
         return Explanations(scopes, scores, failed=failed)
-    node_scores[(scopes.edges.sizes == 0)[scopes.nodes.owner]] = 0
+    node_scores[(scopes.items.sizes == 0)[scopes.nodes.owner]] = 0
     return replace(
         found,
         scopes=scopes,
