@@ -18,12 +18,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -33,10 +35,7 @@ stages:
       - src/gxbench/engine/trials.py
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/metrics/heads.py
       - src/gxbench/metrics/refinement.py
       - src/gxbench/metrics/set_search.py
@@ -145,12 +144,14 @@ stages:
         - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -164,10 +165,7 @@ stages:
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/graph/crop.py
-        - src/gxbench/graph/graph.py
-        - src/gxbench/graph/schema.py
-        - src/gxbench/graph/scope.py
+        - src/gxbench/graph
         - src/gxbench/models/classifier.py
         - src/gxbench/models/sparse_gcn.py
         - src/gxbench/models/weights.py
@@ -224,7 +222,10 @@ stages:
         - src/gxbench/attacks/local.py
         - src/gxbench/auditing/bench.py
         - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -239,12 +240,14 @@ stages:
         - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -318,7 +321,10 @@ stages:
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
         - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -333,12 +339,14 @@ stages:
         - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -447,7 +455,10 @@ stages:
         - src/gxbench/attacks/common/base.py
         - src/gxbench/auditing/bench.py
         - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -462,12 +473,14 @@ stages:
         - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -540,7 +553,10 @@ stages:
       - src/gxbench/attacks/gxattack.py
       - src/gxbench/auditing/bench.py
       - src/gxbench/auditing/faithfulness_rows.py
+      - src/gxbench/auditing/measuring.py
+      - src/gxbench/auditing/rechecking.py
       - src/gxbench/auditing/rows.py
+      - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
@@ -555,12 +571,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -638,7 +656,10 @@ stages:
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
         - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
@@ -653,12 +674,14 @@ stages:
         - src/gxbench/engine/calling/private_model.py
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -728,10 +751,7 @@ stages:
       - data/sweeps
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/metrics/top_sets.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py
@@ -807,7 +827,10 @@ stages:
       - src/gxbench/attacks/common/base.py
       - src/gxbench/auditing/bench.py
       - src/gxbench/auditing/faithfulness_rows.py
+      - src/gxbench/auditing/measuring.py
+      - src/gxbench/auditing/rechecking.py
       - src/gxbench/auditing/rows.py
+      - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
@@ -822,12 +845,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -908,10 +933,7 @@ stages:
       - metrics/transfer_margins.csv
       - metrics/sweeps.csv
       - src/gxbench/core
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/metrics/top_sets.py
       - src/gxbench/report/style.py
       - src/gxbench/report/tidy.py

@@ -102,7 +102,10 @@ stages:
         - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
         - src/gxbench/datasets/arrays.py
@@ -142,12 +145,14 @@ stages:
         - src/gxbench/engine/calling
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
@@ -244,7 +249,10 @@ stages:
         - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/rechecking.py
         - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
         - src/gxbench/datasets/arrays.py
@@ -284,12 +292,14 @@ stages:
         - src/gxbench/engine/calling
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
         - src/gxbench/engine/general.py
         - src/gxbench/engine/general_occluder.py
         - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py

@@ -24,12 +24,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -52,10 +54,7 @@ stages:
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
       - src/gxbench/explainers/random.py
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
@@ -132,12 +131,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -157,10 +158,7 @@ stages:
       - src/gxbench/explainers/guidedbp.py
       - src/gxbench/explainers/ig.py
       - src/gxbench/explainers/pgexplainer.py
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
@@ -236,12 +234,14 @@ stages:
       - src/gxbench/engine/calling/private_model.py
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
+      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
       - src/gxbench/engine/general.py
       - src/gxbench/engine/general_occluder.py
       - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
+      - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
@@ -252,10 +252,7 @@ stages:
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/tolerance.py
-      - src/gxbench/graph/crop.py
-      - src/gxbench/graph/graph.py
-      - src/gxbench/graph/schema.py
-      - src/gxbench/graph/scope.py
+      - src/gxbench/graph
       - src/gxbench/models/classifier.py
       - src/gxbench/models/sparse_gcn.py
       - src/gxbench/randomisation/base.py
