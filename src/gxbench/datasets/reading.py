@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 from torch_geometric.data import Data, HeteroData
 
+from gxbench.datasets.graph_list import GraphList
 from gxbench.support.errors import InputError
 from gxbench.support.settings import Settings, Whole
 
@@ -26,6 +27,7 @@ class Options(Settings):
     edge_weight: str | None = None
     split: Whole | None = Field(default=None, ge=0)
     encoding: str | None = None
+    smiles: str | None = None
 
     def allow_only(self, kind: str, *names: str) -> None:
         """An option that would do nothing is refused, so that nobody believes in its effect."""
@@ -34,7 +36,7 @@ class Options(Settings):
 
 
 class Reading(NamedTuple):
-    data: Data | HeteroData
+    data: Data | HeteroData | GraphList
     notes: Sequence[str] = ()  # for each file, what its columns or arrays were read as
 
 
