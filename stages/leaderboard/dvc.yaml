@@ -13,13 +13,16 @@ stages:
         - src/gxbench/api/synhin.py
         - src/gxbench/core/ragged.py
         - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/ba_2motifs.py
         - src/gxbench/datasets/csv_folder.py
         - src/gxbench/datasets/delimited.py
         - src/gxbench/datasets/edge_table.py
         - src/gxbench/datasets/features.py
+        - src/gxbench/datasets/graph_list.py
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/molecules
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -39,6 +42,7 @@ stages:
         - src/gxbench/datasets/text.py
         - src/gxbench/datasets/torch_files.py
         - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/tu.py
         - src/gxbench/datasets/typed_arrays.py
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
@@ -71,6 +75,7 @@ stages:
             - versions.pandas
             - versions.pyarrow
             - versions.pydantic
+            - versions.rdkit
             - versions.ruamel-yaml
             - versions.scikit-learn
             - versions.scipy
@@ -109,14 +114,17 @@ stages:
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
         - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/ba_2motifs.py
         - src/gxbench/datasets/csv_folder.py
         - src/gxbench/datasets/delimited.py
         - src/gxbench/datasets/edge_table.py
         - src/gxbench/datasets/features.py
         - src/gxbench/datasets/flattening.py
+        - src/gxbench/datasets/graph_list.py
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/molecules
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -136,6 +144,7 @@ stages:
         - src/gxbench/datasets/text.py
         - src/gxbench/datasets/torch_files.py
         - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/tu.py
         - src/gxbench/datasets/typed_arrays.py
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
@@ -218,6 +227,7 @@ stages:
             - versions.pandas
             - versions.pyarrow
             - versions.pydantic
+            - versions.rdkit
             - versions.ruamel-yaml
             - versions.scikit-learn
             - versions.scipy
@@ -256,14 +266,17 @@ stages:
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
         - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/ba_2motifs.py
         - src/gxbench/datasets/csv_folder.py
         - src/gxbench/datasets/delimited.py
         - src/gxbench/datasets/edge_table.py
         - src/gxbench/datasets/features.py
         - src/gxbench/datasets/flattening.py
+        - src/gxbench/datasets/graph_list.py
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/molecules
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -283,6 +296,7 @@ stages:
         - src/gxbench/datasets/text.py
         - src/gxbench/datasets/torch_files.py
         - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/tu.py
         - src/gxbench/datasets/typed_arrays.py
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
@@ -367,6 +381,7 @@ stages:
             - versions.pandas
             - versions.pyarrow
             - versions.pydantic
+            - versions.rdkit
             - versions.ruamel-yaml
             - versions.scikit-learn
             - versions.scipy
