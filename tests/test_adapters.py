@@ -66,7 +66,7 @@ def test_a_pyg_explainer_with_only_a_node_mask_scores_nodes():
     )
     x = data.x.clone().requires_grad_()
     expected = torch.autograd.grad(model(x, data.edge_index)[4].max(), x)[0].abs().sum(1)
-    scores = gxbench.explain(model, data, 4, saliency).attrs["node_scores"]
+    scores = gxbench.explain(model, data, 4, saliency, over="edges").attrs["node_scores"]
     np.testing.assert_allclose(list(scores.values()), expected[list(scores)], atol=1e-6)
 
 
@@ -138,7 +138,7 @@ def test_a_pyg_node_mask_keeps_its_sign():
     x = data.x.clone().requires_grad_()
     expected = (torch.autograd.grad(-model(x, data.edge_index)[4, 0], x)[0] * data.x).sum(1)
     explainer = pyg_explainer(model, "InputXGradient", node_mask_type="attributes")
-    scores = gxbench.explain(model, data, 4, explainer).attrs["node_scores"]
+    scores = gxbench.explain(model, data, 4, explainer, over="edges").attrs["node_scores"]
     np.testing.assert_allclose(list(scores.values()), expected[list(scores)], atol=1e-6)
     assert min(scores.values()) < -0.01
 
@@ -192,7 +192,7 @@ def test_a_pyg_explainer_on_hetero_data_equals_its_direct_call(masks, traced):
     model, data = movies(traced)
     explainer = pyg_explainer(model, "InputXGradient", **masks)
     found, direct = (
-        gxbench.explain(model, data, 7, explainer),
+        gxbench.explain(model, data, 7, explainer, over="edges"),
         explainer(data.x_dict, data.edge_index_dict, index=7),
     )
     assert found.score.std() > 0

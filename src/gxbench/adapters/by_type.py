@@ -43,12 +43,15 @@ class ByType(nn.Module):
         return self.model(torch.cat(x), edge_index)[self.labelled]
 
     def joined(self, scores: Mapping) -> Tensor:
-        """Scores by edge type or by node type in the flattened graph's order. A type that has none gets 0."""
-        by_edge = next(iter(scores)) in self.columns
-        places: Mapping = self.columns if by_edge else self.rows
-        flat = torch.zeros(self.num_arcs if by_edge else self.num_nodes, dtype=torch.float64)
+        """Masks by edge type or by node type in the flattened graph's order. A type that has none gets 0."""
+        if next(iter(scores)) in self.columns:
+            flat = torch.zeros(self.num_arcs, dtype=torch.float64)
+            for name, values in scores.items():
+                flat[self.columns[name]] = values.detach().double()
+            return flat
+        flat = torch.zeros(self.num_nodes, max(self.schema.features), dtype=torch.float64)
         for name, values in scores.items():
-            flat[places[name]] = values.detach().double()
+            flat[self.rows[name], : values.shape[1]] = values.detach()
         return flat
 
     def _offsets(self, name: EdgeType) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 from gxbench.adapters.outside import OutsideExplainer, Scored
 from gxbench.adapters.views import View
 from gxbench.engine.predictor import Predictor
+from gxbench.graph.spaces import SpaceName
 
 
 class FunctionExplainer(OutsideExplainer):
@@ -20,6 +21,13 @@ class FunctionExplainer(OutsideExplainer):
 
     function: Callable[..., Any] = Field(exclude=True)
     scores_nodes: bool = False
+    scores_features: bool = False  # it returns a score for each entry of x
+
+    @property
+    def spaces(self) -> tuple[SpaceName, ...]:  # type: ignore[override]
+        if self.scores_features:
+            return "features", "nodes", "edges"
+        return ("edges", "nodes") if self.scores_nodes else ("edges",)
 
     @property
     def name(self) -> str:
@@ -36,6 +44,5 @@ class FunctionExplainer(OutsideExplainer):
             if readout and readout in signature(self.function).parameters
             else {}
         )
-        return "nodes" if self.scores_nodes else "arcs", self.function(
-            *view.inputs(), int(view.rows[0]), **asked
-        )
+        found = self.function(*view.inputs(), int(view.rows[0]), **asked)
+        return "features" if self.scores_features else "nodes" if self.scores_nodes else "arcs", found

@@ -27,6 +27,7 @@ class GraphXAIExplainer(OutsideExplainer):
 
     levels = ("node", "graph")
     regresses = False
+    spaces = ("edges", "nodes")
 
     build: Callable[[nn.Module], Any] = Field(exclude=True)
     scores_nodes: bool = False  # use `node_imp` even if there is an `edge_imp`
@@ -95,11 +96,11 @@ class GraphXAIExplainer(OutsideExplainer):
             x=x, edge_index=edge_index, **{name: labels[name] for name in labels if name in wanted}
         )
         sign = -1 if _names(fitted) & _OF_THE_LOSS else 1
-        if found.edge_imp is not None and not self.scores_nodes:
+        if found.edge_imp is not None and not self.scores_nodes and predictor.space.name == "edges":
             places = None if apart else found.enc_subgraph.edge_mask.nonzero()[:, 0]
             return "arcs", sign * _spread(found.edge_imp, places, edge_index.shape[1])
         if found.node_imp is None:
-            raise InputError(f"{self.name} gave no node_imp or edge_imp to rank")
+            raise InputError(f"{self.name} gave no node_imp to rank")
         return "nodes", sign * _spread(found.node_imp, None if apart else found.enc_subgraph.nodes, len(x))
 
 

@@ -27,7 +27,7 @@ from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
 from gxbench.support.seeds import derive, seeded_globals
 
-Scored = tuple[Literal["arcs", "nodes"], Any]
+Scored = tuple[Literal["arcs", "nodes", "features"], Any]
 
 # Nodes and arcs. Up to this size a pass is mostly Python's overhead, so a crop would gain nothing.
 SMALL_GRAPH = 1 << 11
@@ -61,7 +61,7 @@ class OutsideExplainer(Explainer):
 
     @abstractmethod
     def score(self, view: View, label: Tensor) -> Scored:
-        """One score for each arc or node of `view`. A positive one supports `label`."""
+        """One score for each arc, node or entry of x in `view`. A positive one supports `label`."""
 
     def answers(self, questions: Iterator[Question], cropped: bool) -> Iterator[Scored]:
         """One after the other, unless an adapter can share work between them."""
@@ -121,7 +121,7 @@ class OutsideExplainer(Explainer):
                 return False
             found = attempt(list(expected), hops)
             return found is not None and all(
-                _agree(Ragged(found.scores, found.edges.ptr)[place], each.scores, predictor.rounding)
+                _agree(Ragged(found.scores, found.items.ptr)[place], each.scores, predictor.rounding)
                 for place, each in enumerate(expected.values())
             )
 
@@ -154,37 +154,41 @@ class OutsideExplainer(Explainer):
             view = View.of(predictor, scopes.variants.take(slice(row, row + 1)), hops)
             return Question(view, labels[row], derive(seed, "adapter", int(scopes.variants.targets[row])))
 
-        rows = np.flatnonzero(scopes.edges.sizes).tolist()
-        scores, node_scores = np.zeros(len(scopes.edges.values)), None
+        rows = np.flatnonzero(scopes.items.sizes).tolist()
+        scores, table = np.zeros(len(scopes.items.values)), None
         asked, answered = tee(map(question, rows))
         for row, (view, *_), (unit, found) in zip(
             rows, answered, self.answers(asked, hops is not None), strict=True
         ):
-            if unit == "nodes":
-                node_scores = np.zeros(len(scopes.hop)) if node_scores is None else node_scores
-                found = self._numbers(found, len(view.nodes), "node")[view.rows_of(scopes.nodes[row])]
-                node_scores[scopes.nodes.ptr[row] : scopes.nodes.ptr[row + 1]] = found
-            else:
-                found = self._numbers(found, len(view.keys), "column of edge_index")
+            found = self._numbers(found, unit, view)
+            if unit == "arcs":
                 place = scopes.edges.find(np.full(len(found), row), view.keys)
-                np.add.at(scores, place[place >= 0], found[place >= 0])
-        if node_scores is not None:
-            return Explanations.of_nodes(scopes, node_scores, signed=self.signed)
+                np.add.at(scores, place[place >= 0], found[place >= 0, 0])
+            else:
+                table = np.zeros((len(scopes.hop), found.shape[1])) if table is None else table
+                table[scopes.nodes.ptr[row] : scopes.nodes.ptr[row + 1]] = found[
+                    view.rows_of(scopes.nodes[row])
+                ]
+        if table is not None:
+            return Explanations.of_features(scopes, table, signed=self.signed)
         return Explanations(scopes, scores / scopes.directions(predictor.graph), self.signed)
 
-    def _numbers(self, found: Any, count: int, unit: str) -> np.ndarray:
+    def _numbers(self, found: Any, unit: str, view: View) -> np.ndarray:
+        """With a row for each arc or node."""
+        each, shape = {
+            "arcs": ("column of edge_index", [len(view.keys)]),
+            "nodes": ("node", [len(view.nodes)]),
+            "features": ("entry of x", [len(view.nodes), view.predictor.features.stored.shape[1]]),
+        }[unit]
+        problem = f"explainer {self.name} must return one score per {each}"
         if not isinstance(found, Tensor | np.ndarray | list | tuple):
-            raise InputError(
-                f"explainer {self.name} must return one score per {unit}, not a {type(found).__name__}"
-            )
+            raise InputError(f"{problem}, not a {type(found).__name__}")
         numbers = (
             found.detach().cpu().double().numpy() if isinstance(found, Tensor) else np.asarray(found, float)
         )
-        if numbers.shape not in ((count,), (count, 1)):
-            raise InputError(
-                f"explainer {self.name} must return one score per {unit} ({count}), got shape {list(numbers.shape)}"
-            )
-        return numbers.reshape(count)
+        if list(numbers.shape) not in (shape, [*shape, 1]):
+            raise InputError(f"{problem} ({' × '.join(map(str, shape))}), got shape {list(numbers.shape)}")
+        return numbers.reshape(shape[0], shape[1] if unit == "features" else 1)
 
 
 def _agree(found: np.ndarray, expected: np.ndarray, rounding: float) -> bool:

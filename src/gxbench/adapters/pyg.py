@@ -16,11 +16,19 @@ from gxbench.adapters.pyg_masks import each_graphs, fit_each_by_itself, start_as
 from gxbench.adapters.views import Question, View, rebound
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
+from gxbench.graph.spaces import SpaceName
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import runs_within
 from gxbench.support.seeds import derive, seeded_globals
 
 _USUAL_EPOCHS, _TRIAL_EPOCHS = 100, 8
+# Its own space, and those that follow from it: a node gets the sum of its row, and an edge the mean of its ends.
+_SPACES_OF_NODE_MASKS: dict[MaskType | None, tuple[SpaceName, ...]] = {
+    None: (),
+    MaskType.object: ("nodes", "edges"),
+    MaskType.attributes: ("features", "nodes", "edges"),
+    MaskType.common_attributes: ("features",),
+}
 _TASK_LEVELS = {"node": "node", "link": "edge", "graph": "graph"}
 
 
@@ -35,7 +43,7 @@ class _Call(NamedTuple):
 
 
 class PyGExplainer(OutsideExplainer):
-    """A copy of `explainer`, rebound to the model under test. Its edge mask counts, or else its node mask.
+    """A copy of `explainer`, rebound to the model under test. Each of its masks explains its own space.
 
     In `phenomenon` mode it gets the model's predictions. A `PGExplainer` that is not trained yet is trained
     on those of `fit_nodes` nodes or graphs.
@@ -48,6 +56,11 @@ class PyGExplainer(OutsideExplainer):
     @property
     def name(self) -> str:
         return f"PyG {type(self.explainer.algorithm).__name__}"
+
+    @property
+    def spaces(self) -> tuple[SpaceName, ...]:  # type: ignore[override]
+        first: tuple[SpaceName, ...] = () if self.explainer.edge_mask_type is None else ("edges",)
+        return tuple(dict.fromkeys(first + _SPACES_OF_NODE_MASKS[self.explainer.node_mask_type]))
 
     def prepared(self, predictor: Predictor, seed: int) -> Self:
         given, algorithm = self.explainer, self.explainer.algorithm
@@ -68,10 +81,6 @@ class PyGExplainer(OutsideExplainer):
             raise InputError(
                 "the PyG explainer's model_config says binary_classification, "
                 f"but the model gives {predictor.clean_output.shape[1]} classes"
-            )
-        if given.edge_mask_type is None and given.node_mask_type == MaskType.common_attributes:
-            raise InputError(
-                "node_mask_type='common_attributes' scores neither edges nor nodes; set edge_mask_type"
             )
         if isinstance(algorithm, explain.PGExplainer) and algorithm._curr_epoch < algorithm.epochs - 1:
             return self.model_copy(update={"explainer": self._trained(predictor, seed)})
@@ -107,7 +116,7 @@ class PyGExplainer(OutsideExplainer):
 
     def score(self, view: View, label: Tensor) -> Scored:
         call = self._call(view, label[None])
-        return self._scored(call.model, self._run(rebound(self.explainer, call.model), call))
+        return self._scored(view, call.model, self._run(rebound(self.explainer, call.model), call))
 
     def _on_crops(self, questions: list[Question]) -> Iterator[Scored]:
         predictor, shared = questions[0].view.predictor, MaskType.common_attributes
@@ -119,12 +128,12 @@ class PyGExplainer(OutsideExplainer):
             explainer = rebound(self.explainer, call.model)
             start_as_on_whole_graph(explainer.algorithm, questions[run])
             if len(views) == 1:
-                yield self._scored(call.model, self._run(explainer, call))
+                yield self._scored(views[0], call.model, self._run(explainer, call))
                 continue
             fit_each_by_itself(explainer.algorithm, views)
             explainer.threshold_config = None  # a top k is each graph's own
-            for own in each_graphs(self._run(explainer, call), views):
-                yield self._scored(call.model, own.threshold(self.explainer.threshold_config))
+            for view, own in zip(views, each_graphs(self._run(explainer, call), views), strict=True):
+                yield self._scored(view, call.model, own.threshold(self.explainer.threshold_config))
 
     def _run(self, explainer: explain.Explainer, call: _Call) -> Any:
         model, x, edge_index, classes, rows = call
@@ -135,12 +144,15 @@ class PyGExplainer(OutsideExplainer):
         phenomenon = explainer.explanation_type == ExplanationType.phenomenon
         return explainer(x, edge_index, target=classes if phenomenon else None, index=rows)
 
-    def _scored(self, model: nn.Module, found: Any) -> Scored:
-        if not isinstance(model, ByType):
-            return ("arcs", found.edge_mask) if "edge_mask" in found else ("nodes", found.node_mask.sum(1))
-        if edge_masks := found.collect("edge_mask", allow_empty=True):
-            return "arcs", model.joined(edge_masks)
-        return "nodes", model.joined({name: mask.sum(1) for name, mask in found.collect("node_mask").items()})
+    def _scored(self, view: View, model: nn.Module, found: Any) -> Scored:
+        of_edges = view.predictor.space.name == "edges" and self.explainer.edge_mask_type is not None
+        name = "edge_mask" if of_edges else "node_mask"
+        mask = model.joined(found.collect(name)) if isinstance(model, ByType) else found[name]
+        if of_edges:
+            return "arcs", mask
+        if self.explainer.node_mask_type == MaskType.object:
+            return "nodes", mask[:, 0]
+        return "features", mask.expand(len(view.nodes), -1)
 
     @property
     def _fits_masks(self) -> bool:
