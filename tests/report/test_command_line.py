@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ import gxbench
 from gxbench import cli
 from gxbench.cli import audit
 from gxbench.datasets import validation
+from gxbench.models.gine import GineTraining
 from gxbench.report.audit_report import AuditReport
 
 pytestmark = pytest.mark.usefixtures("no_searched_levels")
@@ -123,6 +125,25 @@ def test_links_and_regression():
     assert links.targets[["source", "destination"]].to_numpy().tolist() == [["n4", "n9"]]
     values = audited(f"graph --model mine.py:value --tolerance 0.05 --ids n4 {quick}")
     assert values.settings["task"]["regression"] and values.targets.delta_output[0] <= 0.05
+
+
+def test_features_are_audited_and_checked():
+    assert "feature" in audited(f"graph {OWN_MODEL} {QUICK} --over features --ids n4 --sanity none").edges
+    assert "features" in refusal(f"sanity graph {OWN_MODEL} --explainer pgm --over features --ids n4")
+
+
+def test_a_table_of_molecules_trains_the_default_gine(monkeypatch, capsys):
+    pytest.importorskip("rdkit")
+    monkeypatch.setattr("gxbench.cli._default_model.GineTraining", partial(GineTraining, steps=20))
+    rows = [f"{'C' * size}{end},{size / 3},{end == 'O'}" for size in range(1, 6) for end in "ON"]
+    Path("m.csv").write_text("\n".join(["structure,mass,alcohol", *rows]))
+    line = f"m.csv --smiles structure {QUICK} --threat mislead --sanity none"
+    values = audited(f"{line} --label mass --ids 4 9")
+    assert values.settings["task"]["regression"] and values.targets.target.tolist() == [4, 9]
+    assert re.search(r"GINE, trained by gxbench.*RMSE \S+ on 2 held-out graphs", capsys.readouterr().out)
+    assert "read as classes" in refusal(f"audit {line} --label alcohol --regression")
+    monkeypatch.setitem(sys.modules, "rdkit", None)
+    assert "pip install 'gxbench[molecules]'" in refusal(f"audit {line} --label mass")
 
 
 def test_hyperparameters_reach_the_explainer_and_the_attack():

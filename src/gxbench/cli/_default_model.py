@@ -1,15 +1,18 @@
-"""The model that a command trains when the user gives none: a GCN, or an HGT on a heterogeneous graph."""
+"""The model that a command trains when the user gives none: a GCN, an HGT on a heterogeneous graph, or a GINE."""
 
 import copy
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data.storage import NodeStorage
 
+from gxbench.datasets.graph_list import GraphList
 from gxbench.datasets.typed_arrays import labelled_type
 from gxbench.execution.executor import Executor
 from gxbench.models.classifier import Training, check_classes
+from gxbench.models.gine import GineTraining, held_out_score, labels_of
 from gxbench.models.sparse_gcn import SparseGCN
 from gxbench.models.weights import weights_of, with_weights
 from gxbench.support.errors import InputError
@@ -20,15 +23,46 @@ from gxbench.tasks.task import Task
 _ABOUT_THE_AUDIT = ("y", "node_ids", "class_names", "directed", "motif", "truth_edges", "truth_nodes")
 
 
+class Trained(NamedTuple):
+    model: nn.Module
+    task: Task
+    score: str  # how well it does on what was held out
+
+
 def target_nodes(data: Data | HeteroData) -> Data | NodeStorage:
     """What holds the labels and masks."""
     return data[labelled_type(data)] if isinstance(data, HeteroData) else data
 
 
-def default_model(
-    data: Data | HeteroData, task: Task, seed: int, executor: Executor
-) -> tuple[nn.Module, str]:
-    """The model, and how well it does. `data` is left with what the model takes, in float32."""
+def default_model(data: Data | HeteroData | GraphList, task: Task, seed: int, executor: Executor) -> Trained:
+    name = "GINE" if isinstance(data, GraphList) else "HGT" if isinstance(data, HeteroData) else "GCN"
+    with step(f"training the default {name}"):
+        if isinstance(data, GraphList):
+            trained = _graph_model(data, task, seed, executor)
+        else:
+            trained = _node_classifier(data, task, seed, executor)
+    print(f"Trained the default {name}: {trained.score}.", flush=True)
+    return trained
+
+
+def _graph_model(graphs: GraphList, task: Task, seed: int, executor: Executor) -> Trained:
+    values, training = labels_of(graphs).is_floating_point(), GineTraining()
+    if task.regression not in (None, values) or (task.tolerance and not values):
+        raise InputError(
+            f"the labels were read as {'values' if values else 'classes'}, which the default GINE would predict; "
+            "for another task, give a model with --model"
+        )
+    weights = executor.once(lambda: weights_of(training.fit(graphs, seed)))
+    model = with_weights(training.untrained(graphs), weights)
+    return Trained(
+        model,
+        Task.model_validate(dict(task) | {"regression": values}),
+        str(held_out_score(model, graphs, seed)),
+    )
+
+
+def _node_classifier(data: Data | HeteroData, task: Task, seed: int, executor: Executor) -> Trained:
+    """`data` is left with what the model takes, in float32."""
     if task.level not in (None, "node") or task.regression or task.tolerance:
         raise InputError("the default model of one graph classifies its nodes; give any other with --model")
     _keep_inputs(data)
@@ -44,17 +78,14 @@ def default_model(
         nodes.train_mask = _training_split(labelled, nodes.get("test_mask"), seed)
     nodes.train_mask = nodes.train_mask.bool() & labelled
     held_out = labelled & ~nodes.train_mask & nodes.get("test_mask", labelled).bool()
-    name, train = ("HGT", _train_hgt) if isinstance(data, HeteroData) else ("GCN", _train_gcn)
-    with step(f"training the default {name}"):
-        model, logits = train(data, seed, executor)
+    model, logits = (_train_hgt if isinstance(data, HeteroData) else _train_gcn)(data, seed, executor)
     if held_out.any():
         predicted = logits > 0 if nodes.y.dim() == 2 else logits.argmax(1)
         accuracy = float((predicted == nodes.y)[held_out].double().mean())
         score = f"accuracy {accuracy:.3f} on {int(held_out.sum()):,} held-out nodes"
     else:
         score = "no labelled node is held out to test it on"
-    print(f"Trained the default {name}: {score}.", flush=True)
-    return model, score
+    return Trained(model, task, score)
 
 
 def _keep_inputs(data: Data | HeteroData) -> None:

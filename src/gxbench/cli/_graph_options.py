@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
 
+    from gxbench.datasets.graph_list import GraphList
+
 _COLUMNS: dict[str, Any] = {"nargs": "+", "metavar": "COLUMN"}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "directed": {"action": "store_true", "help": "read each edge as one arc"},
     "id": {"metavar": "COLUMN", "help": "the column of node ids"},
     "label": {"metavar": "COLUMN", "help": "the column of labels"},
+    "smiles": {"metavar": "COLUMN", "help": "the column of SMILES in a table of molecules"},
     "features": {**_COLUMNS, "help": "the feature columns, in order; default: all others"},
     "categorical": {**_COLUMNS, "help": "columns to encode one-hot, even if they hold numbers"},
     "ends": {"nargs": 2, "metavar": ("SOURCE", "TARGET"), "help": "the columns of an edge's ends"},
@@ -29,7 +32,7 @@ def add_graph_arguments(parser: ArgumentParser) -> None:
         group.add_argument("--" + name.replace("_", "-"), **options)
 
 
-def open_graph(arguments: Namespace) -> Data | HeteroData:
+def open_graph(arguments: Namespace) -> Data | HeteroData | GraphList:
     """Prints what each column or array was read as."""
     from gxbench.datasets.loading import read
     from gxbench.datasets.reading import Options

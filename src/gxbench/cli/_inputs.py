@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gxbench.auditing.inputs import Graphs, Inputs
     from gxbench.auditing.targets import Targets
     from gxbench.explainers.common.base import Explainer
+    from gxbench.graph.spaces import SpaceName
     from gxbench.tasks.task import Task
 
 EXPLAINER_HELP = f"{', '.join(method_names('explainer'))}, or FILE.py:NAME for your own"
@@ -35,6 +36,7 @@ class CommandInputs(NamedTuple):
     predicted_class: int | None
     task: Task
     seed: int
+    over: SpaceName | None
     edge_fill: dict[str, Any]
     origin: dict[str, str]  # where the graph and the model came from, for the report
 
@@ -54,16 +56,22 @@ def add_input_arguments(parser: ArgumentParser, *, graph: bool = True, auto: boo
             "graph",
             metavar="GRAPH",
             help="syn1 to syn7, cora, citeseer, pubmed, a folder with tables of nodes and edges, "
-            "a list of edges, an .npz or .pt file, or a Planetoid folder",
+            "a list of edges, an .npz or .pt file, or a Planetoid folder. Many graphs: a table of SMILES, "
+            "a TU folder, or a name such as esol or benzene",
         )
     parser.add_argument(
         "--explainer-setting", **ASSIGNMENTS, help="a hyperparameter of the explainer, such as steps=100"
+    )
+    parser.add_argument(
+        "--over",
+        choices=["edges", "nodes", "features"],
+        help="what the explainer scores; default: its first choice",
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
     add_graph_arguments(parser)
 
     model = parser.add_argument_group(
-        "model", "Without --model, a 2-layer GCN or HGT is trained on the graph."
+        "model", "Without --model, a GCN or HGT is trained on a graph, and a GINE on many."
     )
     model.add_argument(
         "--model",
@@ -107,10 +115,14 @@ def read_inputs(arguments: Namespace) -> CommandInputs:
         match_precision(data, model)
         source = f"from {arguments.model}" + (f" and {arguments.weights}" if arguments.weights else "")
     else:
-        model, score = default_model(data, task, arguments.seed, Executor.of(**execution_options(arguments)))
+        model, task, score = default_model(
+            data, task, arguments.seed, Executor.of(**execution_options(arguments))
+        )
         source = f"trained by gxbench, since no model was given: {score}"
     origin = {"graph": arguments.graph, "model": source}
-    return CommandInputs(model, data, targets, predicted_class, task, arguments.seed, edge_fill, origin)
+    return CommandInputs(
+        model, data, targets, predicted_class, task, arguments.seed, arguments.over, edge_fill, origin
+    )
 
 
 def open_explainer(text: str, arguments: Namespace) -> Explainer:

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from torch_geometric.data import Data, HeteroData
 
 from gxbench.cli._user_code import blamed_on, user_object
+from gxbench.datasets.graph_list import GraphList
 from gxbench.support.errors import InputError
 
 
-def user_model(reference: str, data: Data | HeteroData) -> nn.Module:
+def user_model(reference: str, data: Data | HeteroData | GraphList) -> nn.Module:
     factory = user_object("--model", reference)
     if isinstance(factory, nn.Module) or not callable(factory):
         raise InputError(f"--model: {reference} must be a function that returns the model")
@@ -31,13 +32,16 @@ def user_model(reference: str, data: Data | HeteroData) -> nn.Module:
     return model
 
 
-def match_precision(data: Data | HeteroData, model: nn.Module) -> None:
+def match_precision(data: Data | HeteroData | GraphList, model: nn.Module) -> None:
     """A file does not say what a model takes: floats as wide as its own, or whole numbers to look up."""
     dtypes = [parameter.dtype for parameter in model.parameters() if parameter.is_floating_point()]
     dtype = torch.float64 if torch.float64 in dtypes else [*dtypes, torch.float32][0]
-    for store in data.stores:
+    graphs = data if isinstance(data, GraphList) else [data]
+    # The graphs of a list must all get one type.
+    alike = isinstance(data, GraphList) and _is_looked_up(torch.cat([graph.x for graph in data]), model)
+    for store in (store for graph in graphs for store in graph.stores):
         for name, values in list(store.items()):
-            if name == "x" and _is_looked_up(values, model):
+            if name == "x" and (alike if graphs is data else _is_looked_up(values, model)):
                 store.x = values.long()
             elif name in ("x", "edge_weight") or (
                 name != "y" and torch.is_tensor(values) and values.is_floating_point()

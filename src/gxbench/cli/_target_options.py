@@ -75,9 +75,10 @@ def chosen_class(arguments: Namespace, data: Graphs) -> int | None:
 def _about_targets(data: Any) -> dict[str, Any]:
     """The masks and the class names, by their names."""
     from gxbench.cli._default_model import target_nodes
+    from gxbench.datasets.graph_list import GraphList
 
-    if isinstance(data, list):
-        return getattr(data, "masks", {}) | {"class_names": getattr(data, "class_names", None)}
+    if isinstance(data, GraphList):
+        return data.masks | {"class_names": data.class_names}
     return target_nodes(data).to_dict()
 
 

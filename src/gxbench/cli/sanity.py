@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> None:
         inputs = read_inputs(arguments)
         executor = Executor.of(**execution_options(arguments))
         with step(f"{test.name} of {explainer.name}"):
-            opened = inputs.opened(arguments.device)
+            opened = inputs.opened(arguments.device).explained_by(explainer, inputs.over)
             randomised = Randomised(
                 opened, explainer, inputs.targets, inputs.predicted_class, inputs.seed, executor
             )
