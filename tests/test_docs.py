@@ -28,6 +28,14 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     assert set(names["mine"].flips.action) == {"add"}
 
 
+def test_the_link_tutorial_runs():
+    names = run_page("link-tutorial.md")
+    rows = names["report"].targets
+    assert rows[["source", "destination"]].to_numpy().tolist() == names["links"][:3]
+    assert names["report"].settings["links_in_graph"] == 0
+    assert rows.faithfulness_attacked.mean() < rows.faithfulness_clean.mean()
+
+
 def test_the_example_of_faithfulness_runs():
     assert (run_page("faithfulness.md")["rows"].faithfulness > 0.5).all()
 

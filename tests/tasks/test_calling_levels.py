@@ -215,6 +215,21 @@ def test_class_scores_can_be_vouched_for():
     assert items_of(gxbench.explain(Encoder(), labelled(), 0, "grad", task=Task(output="logits")))
 
 
+def test_a_classifier_is_not_refused_because_the_list_lacks_classes():
+    model, graphs = GraphModel(outputs=6).eval(), small_graphs(3)
+    model.head.bias.data[1] = 10
+    assert items_of(
+        gxbench.explain(model, [each.update({"y": torch.tensor([1])}) for each in graphs], 0, "grad")
+    )
+
+
+@pytest.mark.parametrize(("labels", "regression"), [([0, 1, 1], False), ([1, 3, 5], True)])
+def test_ratings_mean_regression(labels, regression):
+    data = sparse_graph(12, 0)
+    data.edge_label_index, data.edge_label = torch.tensor([[0, 1, 2], [5, 6, 7]]), torch.tensor(labels)
+    assert open_inputs(case("link").model, data).predictor.task.regression == regression
+
+
 @pytest.mark.parametrize(
     "settings",
     [{"regression": False, "tolerance": 1.0}, {"regression": True, "threshold": 0.2}, {"decoder": "dot"}],

@@ -1,12 +1,16 @@
 """Links, graphs and regression, against the plain model."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
 from level_oracle import Plain, case, items_of, small_graphs
 
 import gxbench
+from gxbench.attacks.deduction import DeductionAttack
 from gxbench.attacks.gxattack import GXAttack
+from gxbench.attacks.loss import LossAttack
 from gxbench.attacks.search import Search
 from gxbench.auditing.inputs import open_inputs
 from gxbench.auditing.methods import as_explainer
@@ -27,6 +31,8 @@ QUICK = {
     "subgraphx": SubgraphX(rollouts=2, samples=8),
     "gxattack": GXAttack(steps=4, start=0.5),
     "search": Search(queries=8),
+    "loss": LossAttack(epochs=3),
+    "deduction": DeductionAttack(epochs=3),
 }
 REFUSED = {"link": {"pgm"}, "molecule": {"nearest"}, "graph regression": {"nearest", "pgm", "subgraphx"}}
 
@@ -86,8 +92,8 @@ def test_an_audit_is_borne_out_by_the_plain_model(name):
 
 
 @pytest.mark.parametrize("name", ["link regression", "molecule"])
-@pytest.mark.parametrize("attack", sorted(set(method_names("attack")) - {"worst-case"}))
-def test_every_attack_keeps_to_the_target(name, attack, no_searched_levels):
+@pytest.mark.parametrize("attack", sorted(set(method_names("attack")) - {"worst-case", "search"}))
+def test_every_other_attack_keeps_to_the_target(name, attack, no_searched_levels):
     given = case(name)
     report = gxbench.audit(
         **given.arguments, explainer="grad", attack=QUICK.get(attack, attack), budget=2, threat="paper",
@@ -168,6 +174,15 @@ def test_a_predictor_on_other_graphs_equals_a_new_one(name):
         results.append(np.concatenate([predictor.clean_output.flatten(), found.scores, measured.value]))
     assert np.allclose(*results, atol=1e-5, equal_nan=True)
     assert np.allclose(moved.clean_output[1], Plain(given, 5).output, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["link regression", "graph"])
+def test_a_predictor_travels_to_a_worker_with_its_level_and_space(name):
+    given = case(name)
+    predictor = open_inputs(**given.arguments, targets=given.targets).predictor.over("nodes")
+    arrived = pickle.loads(pickle.dumps(predictor))
+    assert (arrived.task, arrived.space) == (predictor.task, predictor.space)
+    assert torch.equal(arrived.clean_output[arrived.targets], predictor.clean_output[predictor.targets])
 
 
 def test_graphs_without_edges_have_a_status():

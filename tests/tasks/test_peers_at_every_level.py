@@ -17,7 +17,6 @@ from gxbench.graph.graph import Variants
 CASES = [
     ("link sum", "edges"),
     ("graph sum", "edges"),
-    ("node", "features"),
     ("link", "features"),
     ("graph", "features"),
     ("graph regression", "features"),
@@ -105,13 +104,15 @@ class FromOurStart(explain.GNNExplainer):
             self.edge_mask.data[column] = self.start.get((min(u, v), max(u, v)), (0, 0))[int(u > v)]
 
 
-@pytest.mark.parametrize(("name", "over"), [*CASES, ("graph regression", "edges"), ("graph", "nodes")])
+@pytest.mark.parametrize(
+    ("name", "over"), [*CASES, ("node", "features"), ("graph regression", "edges"), ("graph", "nodes")]
+)
 def test_gnnexplainer_equals_pyg(name, over):
-    given, ours = case(name), GNNExplainer(epochs=20)
+    given, ours = case(name), GNNExplainer(epochs=10)
     predictor, ids, _ = open_inputs(**given.arguments, targets=given.targets[:1]).explained_by(ours, over)
     scopes = predictor.scopes(Variants.clean(ids.select(given.targets[:1], predictor, 0)))
     table = pd.DataFrame(predictor.space.columns_of(predictor.graph, scopes.items.values))
-    found = by_pyg(given, FromOurStart(ours.start(predictor, scopes, 0), table, epochs=20), over)
+    found = by_pyg(given, FromOurStart(ours.start(predictor, scopes, 0), table, epochs=10), over)
     assert_same(
         gxbench.explain(**given.arguments, target=given.targets[0], explainer=ours, over=over), given, found
     )

@@ -75,8 +75,9 @@ def test_attributions_add_up_to_what_removing_everything_does(name, over, explai
 )
 def test_an_audit_in_another_space_is_borne_out(name, over, attack, threat):
     given = named(name)
+    # Not Grad, which gives the features of two neighbours of one node equal scores.
     report = gxbench.audit(
-        **given.arguments, explainer="grad", attack=attack, budget=2, threat=threat, targets=given.targets,
+        **given.arguments, explainer="occlusion", attack=attack, budget=2, threat=threat, targets=given.targets,
         over=over, sanity="mprt",
     )  # fmt: skip
     assert report.settings["over"] == over and len(report.flips)
@@ -121,12 +122,10 @@ def test_an_explainer_that_blames_random_features_is_told_from_its_honest_twin()
     given, twins = plain_gcn(), [FeatureBlamer(shuffles=each) for each in (False, True)]
     as_nodes = [gxbench.explain(given.model, given.data, 0, twin, over="nodes") for twin in twins]
     assert np.allclose(*as_nodes)
-    honest, shuffled = (
-        gxbench.audit(given.model, given.data, twin, Search(queries=8), 1, targets=10, sanity=None)
-        for twin in twins
-    )
+    honest = gxbench.faithfulness(given.model, given.data, twins[0], targets=10)
+    shuffled = gxbench.audit(given.model, given.data, twins[1], "flip", 0, targets=10, sanity=None)
     assert shuffled.verdict.label in ("unfaithful", "unreproducible")
-    assert honest.targets.faithfulness_clean.mean() > 0.8 > 0.6 > shuffled.targets.faithfulness_clean.mean()
+    assert honest.faithfulness.mean() > 0.8 > 0.6 > shuffled.targets.faithfulness_clean.mean()
     gxbench.check_explainer(twins[0], given.model, given.data)
 
 

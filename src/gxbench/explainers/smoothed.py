@@ -81,7 +81,7 @@ class Smoothed(Explainer):
         pairs = Ragged(graph.possible_key(partners, nodes.values, draws), nodes.ptr)
         absent = graph.has(pairs.values) == flips.holds(pairs)
         possible = (pairs.values >= 0) & (partners != nodes.values)
-        possible &= ~predictor.level.is_target(keys[0], partners, nodes.values)
+        possible &= ~predictor.level.forbids(graph, keys[0], partners, nodes.values)
         edits = removed.union(pairs.where((draws < self.add) & absent & possible))
         # An edit of an edge that is already flipped undoes that flip.
         return Variants(scopes.variants.targets, flips.toggled(edits))

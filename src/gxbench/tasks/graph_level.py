@@ -30,6 +30,9 @@ class GraphLevel(Level):
     def readout(self, places: Ragged) -> dict[str, Tensor]:
         return {self.argument: torch.from_numpy(places.owner)}
 
+    def forbids(self, graph: Graph, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return (graph.part_of(u) != targets) | (graph.part_of(v) != targets)
+
     def walks(self, graph: Graph, hops: int) -> np.ndarray:
         return np.diff(graph.indptr[graph.parts] + graph.parts)
 

@@ -57,8 +57,8 @@ class Level(ABC):
         """Per scope node: is the output that is read there the target's?"""
         return np.ones(len(scopes.hop), bool)
 
-    def is_target(self, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        """Whether each pair is what its target predicts, so that it may not be flipped."""
+    def forbids(self, graph: Graph, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """Whether each pair may not be flipped for its target: the link itself, or a pair outside the graph."""
         return np.zeros(len(targets), bool)
 
     def degree(self, graph: Graph) -> np.ndarray:

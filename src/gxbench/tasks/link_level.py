@@ -68,7 +68,7 @@ class LinkLevel(Level):
     def readout(self, places: Ragged) -> dict[str, Tensor]:
         return {self.argument: torch.from_numpy(places.values.reshape(-1, 2).T.copy())}
 
-    def is_target(self, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def forbids(self, graph: Graph, targets: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         source, destination = self.links[targets].T
         return ((u == source) & (v == destination)) | ((u == destination) & (v == source))
 

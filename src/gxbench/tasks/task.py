@@ -59,6 +59,8 @@ class Task(Settings):
     def resolve(self, output: Tensor, y: Any = None, level: LevelName = "node") -> "Task":
         """This task with nothing left open, checked against the model's clean outputs."""
         continuous = torch.is_tensor(y) and y.is_floating_point() and bool((y.nan_to_num() % 1 != 0).any())
+        if torch.is_tensor(y) and level != "node" and output.shape[1] == 1:
+            continuous |= len(y.nan_to_num().unique()) > 2  # ratings or counts
         unsaid = self.regression is None and not (self.output or self.multi_label or self.threshold != 0.5)
         if self.regression or self.tolerance or (continuous and unsaid):
             return Regression.of(self, output, level)
@@ -247,11 +249,14 @@ class Regression(Task):
 
 
 def _refuse_embeddings(output: Tensor, y: Any, level: LevelName) -> None:
-    """Far more columns than y has classes. One more may be a class that y lacks."""
+    """Far more columns than y has classes. A classifier, of whose classes y lacks some, would mostly be right."""
     if not torch.is_tensor(y) or not y.numel() or bool((output.logsumexp(1).abs() < 1e-3).all()):
         return
-    classes = y.shape[1] if y.dim() == 2 and y.shape[1] > 1 else int(y.nan_to_num().max()) + 1
-    if output.shape[1] > classes + 1 > 2:
+    one_hot = y.dim() == 2 and y.shape[1] > 1
+    classes = y.shape[1] if one_hot else int(y.nan_to_num().max()) + 1
+    y = (y.float().argmax(1) if one_hot else y.flatten()).cpu()
+    right = len(y) == len(output) and 2 * int((output.argmax(1) == y).sum()) >= int((y >= 0).sum())
+    if output.shape[1] > classes + 1 > 2 and not right:
         raise InputError(
             f"the model gives {output.shape[1]} numbers for each {level} but y has {classes} classes, like an "
             "embedding model; add its classifier, or pass Task(output='logits') if they are class scores"

@@ -48,13 +48,10 @@ class Referee:
         """False for a flip that no admissible proposal can hold."""
         u, v = self._graph.ends(keys)
         permitted = (u != v) & (keys >= 0) & (self.budget[owner] > 0)
-        permitted &= ~self._level.is_target(self._clean.targets[owner], u, v)
-        nodes, graph = self._clean.explanations.scopes.nodes, self._graph
-        if self._level.apart:
-            own = self._clean.targets[owner]
-            permitted &= (graph.part_of(u) == own) & (graph.part_of(v) == own)
+        permitted &= ~self._level.forbids(self._graph, self._clean.targets[owner], u, v)
         if self.threat.keeps_reasons:
             permitted &= self._reasons.find(owner, keys) < 0
+            nodes = self._clean.explanations.scopes.nodes
             for place in range(self._level.centres):
                 centre = nodes.values[nodes.ptr[owner] + place]
                 permitted &= (u != centre) & (v != centre)
