@@ -347,9 +347,20 @@ class Predictor:
     def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
         """The model with nodes' features replaced by `fill`, read at the targets or at all scope nodes."""
         probes = scopes.nodes if probe_all else self._whole.probes(scopes.variants.targets)
-        if self.tuned is None:
-            return GeneralOccluder(self._general, scopes, probes, fill)
-        return GCNOccluder(self.tuned, scopes, probes, fill)
+        if self.tuned:
+            return GCNOccluder(self.tuned, scopes, probes, fill)
+        if lanes := self._in_lanes:
+            with suppress(Untraceable):
+                return lanes.occluder(scopes, probes, fill)
+        return GeneralOccluder(self._general, scopes, probes, fill)
+
+    @property
+    def _in_lanes(self) -> IncrementalModel | None:
+        return (
+            self.incremental
+            if self.incremental and self.device == CPU and self._calibration.has_lanes
+            else None
+        )
 
     def subgraphs(self, scopes: Scopes, origin: Origin = "mean") -> Subgraphs:
         """The model at the targets, with some of their scopes' items removed or weighted. `origin` is for features."""
@@ -364,8 +375,8 @@ class Predictor:
         if getattr(latest, "scopes", None) is not scopes:
             if self.tuned:
                 latest.subgraphs = GCNSubgraphs(self.tuned, scopes)
-            elif self.incremental and self._calibration.has_lanes and self.device == CPU:
-                latest.subgraphs = self.incremental.subgraphs(scopes)
+            elif lanes := self._in_lanes:
+                latest.subgraphs = lanes.subgraphs(scopes)
             else:
                 return GeneralSubgraphs(self, scopes)
             latest.scopes = scopes

@@ -1,11 +1,13 @@
 """A plan as instructions for the lane kernels."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from gxbench.engine.incremental import lane_kernels as op
 from gxbench.engine.incremental.lane_functions import FUNCTIONS, Lanes, maximum
@@ -31,25 +33,46 @@ class _Pool:
         return np.concatenate([each.ravel() for each in self.parts], dtype=self.dtype, casting="unsafe")
 
 
-def lane_code(plan: Plan, edge_ptr: np.ndarray, output: Operand, width: int) -> op.Code:
-    """For a plan whose one input is the weights. Raises `Untraceable` if lanes lack one of its functions."""
-    writer = _Writer(plan, edge_ptr, output)
-    for step in plan.steps:
-        writer.write(step)
-    writer.ptr = np.arange(len(edge_ptr))
-    writer.emit(op.COPY, writer.read(output, width))
-    instructions = np.array(writer.instructions, np.int64)
-    _share_buffers(instructions)
-    return op.Code(instructions, writer.integers.joined(), writer.numbers.joined())
+class Writer:
+    """Its first instruction takes the `given` rows of each copy: the weights, unless the plan has other inputs.
 
+    It raises `Untraceable` if lanes lack one of the plan's functions.
+    """
 
-class _Writer:
-    def __init__(self, plan: Plan, edge_ptr: np.ndarray, output: Operand) -> None:
+    def __init__(self, plan: Plan, given: np.ndarray, output: Operand) -> None:
         self.integers, self.numbers, self.instructions = _Pool(np.int32), _Pool(np.float32), list[list[int]]()
-        operands = [output, *(each for step in plan.steps for each in step.operands)]
-        self.uses = Counter(each.step for each in operands)
-        self.ptr, self._tables = edge_ptr, dict[Operand, np.ndarray]()
-        self.made: dict[Step | None, Lanes] = {plan.inputs.get(WEIGHTS): self.emit(op.INPUT, 0)}
+        self.plan, self.output, self.ptr, self._tables = plan, output, given, dict[Operand, np.ndarray]()
+        self.uses = Counter(each.step for step in plan.steps for each in step.operands) + Counter(
+            [output.step]
+        )
+        self.given = self.emit(op.INPUT, 0)
+        self.made: dict[Step | None, Lanes] = {plan.inputs.get(WEIGHTS): self.given}
+
+    def code(self, output_ptr: np.ndarray, width: int) -> op.Code:
+        for step in self.plan.steps:
+            self.write(step)
+        output, self.ptr = self.read(self.output, width), output_ptr
+        self.emit(op.COPY, output)
+        instructions = np.array(self.instructions, np.int64)
+        _share_buffers(instructions)
+        return op.Code(instructions, self.integers.joined(), self.numbers.joined())
+
+    def choose(self, step: Step, index: np.ndarray, own: Tensor, fills: Tensor) -> None:
+        """An input whose rows are its `own` where the given rows `index` are -1, and else those of `fills`."""
+        require(own.dtype == torch.float32, "lanes hold only float32")
+        choice, self.ptr = (
+            replace(self.given, fields=(0, self.given.fields[1], self.integers.add(index), 0, 0)),
+            step.ptr,
+        )
+        count, width = len(index), own.shape[1]
+        if len(fills) == 1:
+            fill, gap = (self.read(Operand(count, rest=each), width) for each in (fills, fills - own))
+            self.made[step] = self.emit(op.MULTIPLY, choice, gap, fill)
+        else:
+            more = {op.DATA: self.numbers.add(fills.numpy().T), op.INPUTS: len(fills)}
+            self.made[step] = self.emit(
+                op.CHOOSE, choice, self.read(Operand(count, rest=own), width), more=more
+            )
 
     def emit(self, code: int, *operands: Any, count: int = 0, more: dict[int, int] | None = None) -> Lanes:
         """An instruction on the rows `ptr`. Operands that are left out are 0."""
@@ -146,7 +169,7 @@ class _Writer:
                 or last[op.COUNT] != step.value.width
             ):
                 continue
-            if name == "relu" and last[op.OP] != op.LARGEST:
+            if name == "relu" and last[op.OP] not in (op.LARGEST, op.CHOOSE):
                 last[op.RELU] = 1
                 return lanes
             plain_sum = name == "add" and step.value.data[1:] == ((..., ...), ())

@@ -25,7 +25,8 @@ from gxbench.support.simd import (
 
 # a x b + c for MULTIPLY, blocks of a x matrix + c for LINEAR, and c + the sum of a x b over arcs for SUM.
 COPY, DETACH, EXP, LOG, ROOT, ADD, SUBTRACT, DIVIDE, MAXIMUM, GREATER, EQUAL, MULTIPLY, SELECT = range(13)
-LINEAR, SUM, LARGEST, INPUT = range(13, 17)
+# CHOOSE gives b where a is negative, and elsewhere the entry a of its matrix.
+LINEAR, SUM, LARGEST, CHOOSE, INPUT = range(13, 18)
 # It writes COUNT columns from FIRST on, in rows of WIDTH. DATA is the matrix, or where each row's arcs start.
 OP, ROWS, WIDTH, FIRST, COUNT, RELU, DATA, INPUTS, OUTPUTS, BUFFER, SHARED_BUFFER, A = range(12)
 # A row under MADE is one of the instruction SOURCE's. The others start at REST, STRIDE apart.
@@ -44,20 +45,22 @@ def evaluate(
     code: Code, values: np.ndarray, slopes: np.ndarray,
     owner: np.ndarray, weights: np.ndarray, outputs: np.ndarray, d_weights: np.ndarray,
 ) -> None:  # fmt: skip
-    """Fill `outputs` [groups, columns, samples] or, if `d_weights` has rows, read them as a gradient and fill that.
+    """Fill `outputs` [rows, columns, samples] or, if `d_weights` has rows, read them as a gradient and fill that.
 
     Group g is the copy `owner[g]`, and `weights` holds [the edges of each group in turn, samples].
     """
     instructions, integers, numbers = code
-    backward, lanes, first = len(d_weights) > 0, values.itemsize // 4, 0
+    backward, lanes, first, written = len(d_weights) > 0, values.itemsize // 4, 0, 0
     entries, d_entries = (
         values.view(np.float32).reshape(-1, lanes),
         slopes.view(np.float32).reshape(-1, lanes),
     )
     origins, starts = np.empty(len(instructions), np.int64), np.empty(len(instructions) + 1, np.int64)
-    for group, copy in enumerate(owner):
+    flat = outputs.reshape(-1, outputs.shape[2])
+    for copy in owner:
         room = place(code, copy, BUFFER if backward else SHARED_BUFFER, starts, origins)
-        edges, last = _rows(code, 0, copy), origins[-1] + copy * instructions[-1, WIDTH]
+        edges, results = _rows(code, 0, copy), _rows(code, len(origins) - 1, copy) * outputs.shape[1]
+        last = origins[-1] + integers[instructions[-1, ROWS] + copy] * outputs.shape[1]
         for start in range(0, weights.shape[1], lanes):
             used = min(lanes, weights.shape[1] - start)
             for edge in range(edges):
@@ -65,22 +68,25 @@ def evaluate(
                 for lane in range(used):
                     entry[lane] = given[lane]
                 for lane in range(used, lanes):
-                    entry[lane] = 1
+                    entry[lane] = given[0]
             for at in range(1, len(instructions)):
-                _forward(instructions, integers, numbers, origins, at, copy, values)
+                if instructions[at, OP] == CHOOSE:
+                    _choose(instructions, integers, numbers, origins, at, copy, entries)
+                else:
+                    _forward(instructions, integers, numbers, origins, at, copy, values)
             if not backward:
-                for column in range(outputs.shape[1]):
-                    _copy(entries[last + column], outputs[group, column, start:], used)
+                for result in range(results):
+                    _copy(entries[last + result], flat[written + result, start:], used)
                 continue
             for row in range(room):
                 store(slopes, row, filled(slopes, 0))
-            for column in range(outputs.shape[1]):
-                _copy(outputs[group, column, start:], d_entries[last + column], used)
+            for result in range(results):
+                _copy(flat[written + result, start:], d_entries[last + result], used)
             for at in range(len(instructions) - 1, 0, -1):
                 _backward(instructions, integers, numbers, origins, at, copy, values, slopes)
             for edge in range(edges):
                 _copy(d_entries[edge], d_weights[first + edge, start:], used)
-        first += edges
+        first, written = first + edges, written + results
 
 
 @kernel
@@ -173,6 +179,26 @@ def _exp(values: np.ndarray, x: Any) -> Any:
     return (
         (((((r * (1 / 720) + 1 / 120) * r + 1 / 24) * r + 1 / 6) * r + 0.5) * r + 1) * r + 1
     ) * power_of_two(n)
+
+
+@kernel(allocates=False)
+def _choose(
+    instructions: np.ndarray, integers: np.ndarray, numbers: np.ndarray, origins: np.ndarray, at: int, copy: int,
+    entries: np.ndarray,
+) -> None:  # fmt: skip
+    own = instructions[at]
+    first, second = _operand(instructions, origins, at, A), _operand(instructions, origins, at, B)
+    for row in range(integers[own[ROWS] + copy], integers[own[ROWS] + copy + 1]):
+        choices, kept = entries[_start(integers, first, row)[1]], _start(integers, second, row)[1]
+        for column in range(own[COUNT]):
+            entry, fills = (
+                entries[origins[at] + row * own[WIDTH] + column],
+                numbers[own[DATA] + column * own[INPUTS] :],
+            )
+            unchanged = numbers[kept + column]
+            for lane in range(len(entry)):
+                other = fills[np.uint32(max(np.int32(choices[lane]), 0))]
+                entry[lane] = unchanged if choices[lane] < 0 else other
 
 
 @kernel(allocates=False)

@@ -14,11 +14,11 @@ from gxbench.engine.features import Features
 from gxbench.engine.general import GeneralModel
 from gxbench.engine.incremental.clean_pass import CleanPass
 from gxbench.engine.incremental.formulas import ByType, Formulas, formulas_of
-from gxbench.engine.incremental.lane_code import lane_code
+from gxbench.engine.incremental.lanes import LaneOccluder, LaneSubgraphs
 from gxbench.engine.incremental.plan import Operand, Plan
 from gxbench.engine.incremental.reach import Reach
+from gxbench.engine.incremental.shadows import require
 from gxbench.engine.incremental.sketch import Kinds
-from gxbench.engine.incremental.subgraphs import LaneSubgraphs
 from gxbench.engine.incremental.values import MASKS, READOUTS, WEIGHTS, Value
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import GuidedReLU
@@ -83,17 +83,23 @@ class IncrementalModel:
         return IncrementalProgram(self, reach, free, reach.first(sizes), layer or self.formulas.output)
 
     def subgraphs(self, scopes: Scopes) -> LaneSubgraphs:
-        output = self._at_targets
-        plan = Plan(self.clean, self._reach([output], scopes.variants, scopes.edges), scopes.edges, {WEIGHTS})
-        return LaneSubgraphs(
-            lane_code(plan, scopes.edges.ptr, plan.at_targets(output), output.width), len(scopes)
+        reach = self._reach([self._at_targets], scopes.variants, scopes.edges)
+        return LaneSubgraphs(self.clean, reach, scopes, self._at_targets)
+
+    def occluder(self, scopes: Scopes, probes: Ragged, fill: Tensor) -> LaneOccluder:
+        """Raises `Untraceable` where lanes cannot do it."""
+        require(
+            len(self.formulas.output) == 1 or len(probes.values) == len(probes),
+            "it has several types of output",
         )
+        reach = self._reach([self._at_targets], scopes.variants, scopes.free, probes, scopes.nodes.sizes)
+        return LaneOccluder(self.clean, reach, scopes, self._at_targets, probes, torch.atleast_2d(fill))
 
     def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """As `Predictor.last_hidden`."""
         (hidden,), none = self.formulas.last_hidden or (), Ragged.empty(len(scopes))
         rows = self.compile(scopes.variants, None, scopes.nodes, (hidden,))().embedding.requires_grad_()
-        reach = self._reach([self._at_targets], scopes.variants, none, everything=True)
+        reach = self._reach([self._at_targets], scopes.variants, none, gated=scopes.nodes.sizes)
         plan = Plan(self.clean, reach, none, {hidden})
         output, places, nodes = plan.at_targets(self._at_targets), reach.nodes(hidden).places, reach.cut.nodes
         # Both searches find the nodes in one order.
@@ -108,19 +114,21 @@ class IncrementalModel:
 
     def _reach(
         self, roots: Sequence[Value], variants: Variants, free: Ragged, probes: Ragged | None = None,
-        *, everything: bool = False,
+        gated: np.ndarray | None = None,
     ) -> Reach:  # fmt: skip
-        """With `everything`, no row comes from the clean pass."""
+        """No row of the first `gated` nodes of a copy comes from the clean pass."""
         graph, features, level = self.clean.graph, self.clean.features, self.kinds.general.level
         if probes is None or level.argument:
             anchors = level.anchors(graph, variants.targets)
             probes = anchors if probes is None or (probes.sizes < anchors.sizes).any() else probes
         # Features that few batches will read are not worth a clean pass.
-        if features.batches and not everything:
-            everything = features.few(
-                graph.walks(max(self.formulas.hops(tuple(roots)).values()))[probes.values].sum()
+        if features.batches and gated is None:
+            hops = max(self.formulas.hops(tuple(roots)).values())
+            gated = (
+                np.full(len(probes), graph.num_nodes)
+                if features.few(graph.walks(hops)[probes.values].sum())
+                else None
             )
-        gated = np.full(len(probes), graph.num_nodes) if everything else None
         return Reach(self.formulas, self.kinds, tuple(roots), variants, free, probes, gated)
 
 

@@ -1,0 +1,123 @@
+"""The incremental back end's `Subgraphs` and `Occluder`."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gxbench.core.ragged import Ragged
+from gxbench.engine.incremental.clean_pass import CleanPass
+from gxbench.engine.incremental.lane_code import Writer
+from gxbench.engine.incremental.lane_kernels import BUFFER, SHARED_BUFFER, WIDTH, Code, evaluate, most_room
+from gxbench.engine.incremental.operations import by_rows
+from gxbench.engine.incremental.plan import Plan
+from gxbench.engine.incremental.reach import Reach
+from gxbench.engine.incremental.shadows import require
+from gxbench.engine.incremental.values import FEATURES, READOUTS, WEIGHTS, Value, in_order
+from gxbench.graph.scope import Scopes
+from gxbench.support.simd import packed
+
+LANES = 64
+_LOCAL, _MOST_KEPT = threading.local(), 1 << 21
+_NO_GRADIENT = np.empty((0, 0), np.float32)
+
+
+class LaneSubgraphs:
+    """`Subgraphs` that run each sample in a SIMD lane."""
+
+    def __init__(self, clean: CleanPass, reach: Reach, scopes: Scopes, output: Value) -> None:
+        plan = Plan(clean, reach, scopes.edges, {WEIGHTS})
+        self.code = Writer(plan, scopes.edges.ptr, plan.at_targets(output)).code(
+            np.arange(len(scopes) + 1), output.width
+        )
+        self.room, self.shared_room = (
+            most_room(self.code, len(scopes), each) for each in (BUFFER, SHARED_BUFFER)
+        )
+
+    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
+        return _outputs(self.code, self.shared_room, owner, keep, len(owner))
+
+    def gradients(
+        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
+    ) -> np.ndarray:
+        weights = np.ascontiguousarray(weights, np.float32)
+        outputs, d_weights = self(owner, weights).requires_grad_(), np.empty_like(weights)
+        with torch.enable_grad():
+            (d_outputs,) = torch.autograd.grad(readout(outputs).sum(), outputs)
+        if len(weights):
+            values, slopes = np.split(_scratch(2 * self.room), 2)
+            evaluate(self.code, values, slopes, owner, weights, d_outputs.contiguous().numpy(), d_weights)
+        return d_weights
+
+
+class LaneOccluder:
+    """An `Occluder`. Its inputs are the last values that need no message, so wide features pass their layer once."""
+
+    def __init__(
+        self, clean: CleanPass, reach: Reach, scopes: Scopes, output: Value, probes: Ragged, fills: Tensor
+    ) -> None:
+        nodes, self.probes = reach.cut.nodes, probes
+        own = {
+            value
+            for value in reach.hops
+            if value.radius == FEATURES and value.domain and not value.domain.arcs
+        }
+        own = {value for value in own if value.domain not in READOUTS and _reads_features(value)}
+        inputs = {each for value in reach.hops if value not in own for each in value.args if each in own}
+        plan = Plan(clean, reach, scopes.free, inputs | (own & {output}))
+        self.by_target = output.domain in READOUTS
+        found = (
+            plan.at_targets(output) if self.by_target else plan.read(output, reach.first(probes.sizes).values)
+        )
+        writer = Writer(plan, scopes.nodes.ptr, found)
+        for value, step in plan.inputs.items():
+            places = reach.nodes(value).places
+            index = nodes.column[places] + scopes.nodes.ptr[nodes.owner[places]]
+            writer.choose(
+                step, index, clean.at_nodes(value, nodes.values[places], {}), _of_fills(value, fills)
+            )
+        self.code = writer.code(np.arange(len(scopes) + 1) if self.by_target else probes.ptr, output.width)
+        self.room = most_room(self.code, len(scopes), SHARED_BUFFER)
+
+    def __call__(self, owner: np.ndarray, keep: np.ndarray, drawn: np.ndarray | None = None) -> Tensor:
+        choices, sizes = (
+            np.where(keep, -1, 0 if drawn is None else drawn).astype(np.float32),
+            self.probes.sizes[owner],
+        )
+        outputs = _outputs(
+            self.code, self.room, owner, choices, len(owner) if self.by_target else sizes.sum()
+        )
+        return outputs.repeat_interleave(torch.from_numpy(sizes), 0) if self.by_target else outputs
+
+
+def _reads_features(value: Value) -> bool:
+    return any(each.op == "input" and each.data == "x" for each in in_order([value]))
+
+
+def _of_fills(root: Value, fills: Tensor) -> Tensor:
+    rows: dict[Value, Tensor] = {}
+    for value in in_order([root]):
+        require(value.op != "input" or value.data == "x", "it mixes the features with another attribute")
+        rows[value] = by_rows(value, [rows[each] for each in value.args]) if value.args else value.data
+        rows[value] = fills.to(value.dtype) if value.op == "input" else rows[value]
+    return rows[root]
+
+
+def _outputs(code: Code, room: int, owner: np.ndarray, given: np.ndarray, rows: int) -> Tensor:
+    outputs, values = (
+        np.empty((rows, code.instructions[-1, WIDTH], given.shape[1]), np.float32),
+        _scratch(room),
+    )
+    evaluate(code, values, values, owner, np.ascontiguousarray(given), outputs, _NO_GRADIENT)
+    return torch.from_numpy(outputs)
+
+
+def _scratch(rows: int) -> np.ndarray:
+    """Each thread keeps its own, since fresh memory costs more than the work that is done in it."""
+    kept = getattr(_LOCAL, "scratch", _NO_GRADIENT)
+    if not rows <= len(kept) <= max(4 * rows, _MOST_KEPT):
+        # PyTorch starts an array on a cache line, and NumPy does not.
+        kept = _LOCAL.scratch = packed(torch.empty(rows, LANES, dtype=torch.float32).numpy())
+    return kept[:rows]
