@@ -45,8 +45,9 @@ class Through(nn.Module):
         return self.function(x)
 
 
-def weighted_gcn(loops):
-    data = awkward_graph() if loops else random_graph()
+def weighted_gcn():
+    data = random_graph()
+    data.edge_index = torch.cat([data.edge_index, torch.arange(0, 30, 4).expand(2, -1)], 1)
     data.edge_weight = 1 + (data.edge_index.sum(0) % 3).float()
     return Predictor(build("gcn"), data)
 
@@ -71,7 +72,7 @@ SYSTEMS = {
     "sender's degree": lambda: Predictor(
         Stack(BySendersDegree(), nn.Linear(4, 3), BySendersDegree()), random_graph()
     ),
-    "weighted": lambda: weighted_gcn(loops=False),
+    "weighted": weighted_gcn,
     "hgt": lambda: typed("hgt"),
     **{name: lambda name=name: at_level(name) for name in ("link", "graph", "molecule")},
 }
@@ -186,7 +187,8 @@ def every_function(x):
         *(torch.where(each(x, 0.1), x, -x.exp()) for each in (torch.gt, torch.lt, torch.ge, torch.le, torch.ne)),
         *(f.gelu(x, approximate="tanh"), x.clamp(-0.3, 0.4), x.clamp_min(0.1), x.clamp_max(0.1), 1 - x, x / positive),
         *(x.minimum(x.flip(1)), x.maximum(x.flip(1)), x.lerp(positive, 0.3), x.addcmul(x, positive, value=2)),
-        *(x.masked_fill(x == 0, 1), x - x.detach(), x.softmax(1), x.log_softmax(1), f.normalize(x), f.layer_norm(x, [4])),
+        *(x.masked_fill(x == 0, 1), x.nan_to_num(0, 0, 0), x - x.detach()),
+        *(x.softmax(1), x.log_softmax(1), f.normalize(x), f.layer_norm(x, [4])),
     ]  # fmt: skip
     return torch.cat(parts, 1)
 

@@ -74,9 +74,18 @@ def _batch_norm(
 
 
 def _assignment(shadows: Shadows, x: Tensor, indices: list, value: Tensor, *_: Any) -> Any:
-    """`x[x == y] = z`."""
-    entrywise = len(indices) == 1 and indices[0].dtype == torch.bool and indices[0].shape == x.shape
-    return torch.where(indices[0], value, x) if entrywise and value.numel() == 1 else NotImplemented
+    """`x[x == y] = z`, or `x[nodes] = z` from their self-loops. Trials show if a node has several."""
+    if len(indices) > 1:
+        return NotImplemented
+    if (index := indices[0]).dtype == torch.bool:
+        return (
+            torch.where(index, value, x) if index.shape == x.shape and value.numel() == 1 else NotImplemented
+        )
+    return (
+        x.index_add(0, index, value - x[index])
+        if index.dim() == 1 and shadows[index].any()
+        else NotImplemented
+    )
 
 
 def _padded(_: Shadows, x: Tensor, padding: list[int], number: float = 0) -> Tensor:

@@ -68,6 +68,11 @@ def _clamp(x: Lanes, min: Any = None, max: Any = None) -> Lanes:
     return x if max is None else where(x > max, max, x)
 
 
+def _finite(x: Lanes, *fills: float) -> Lanes:
+    require(fills == (0, 0, 0), "it gives infinity another value than 0")
+    return where(equal(x - x, 0), x, 0)
+
+
 def _power(x: Any, exponent: Any) -> Lanes:
     require(isinstance(exponent, int | float) and exponent, "it has a varying exponent")
     if exponent < 0:
@@ -116,6 +121,7 @@ FUNCTIONS: dict[str, Callable[..., Lanes]] = {
     "eq": equal,
     "ne": lambda x, y: 1 - equal(x, y),
     "where": where,
+    "nan_to_num": _finite,
     "masked_fill": lambda x, mask, number: where(mask, number, x),
     "clamp": _clamp,
     "clamp_min": _clamp,

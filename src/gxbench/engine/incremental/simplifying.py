@@ -11,6 +11,7 @@ from gxbench.engine.incremental.operations import by_rows
 from gxbench.engine.incremental.values import FEATURES, REDUCTIONS, Function, Value, Values, in_order
 
 _ENDS = ("source", "sink")
+_FINITE = Function("nan_to_num", (..., 0.0, 0.0, 0.0))
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
 
 
@@ -97,6 +98,8 @@ class _Simplifier(Values):
         """The sink's factors come out of the sum, and the widest other is the message."""
         factors = sorted((each for arg in args for each in self._factors(arg)), key=lambda each: each.width)
         outer = [each.args[0] for each in factors if each.op == "sink"]
+        # No arc reads a node's factor if it gets none, so there it may be 1 / 0.
+        outer = [self.map(_FINITE, self._product(outer, value.dtype))] if outer else []
         outer += [each for each in factors if each.op == "constant"]
         *inner, message = [each for each in factors if each.op not in ("sink", "constant")] or [
             self._product([], value.dtype)
