@@ -208,7 +208,7 @@ def test_lanes_compute_each_of_their_functions_as_pytorch_does():
         predictor._whole, scopes.variants, scopes.edges, Ragged.singletons(scopes.variants.targets)
     )(weights).output
     lanes, arguments = (
-        predictor.incremental.subgraphs(scopes),
+        predictor.incremental.subgraphs(scopes.variants, scopes.edges),
         (np.arange(3), weights.detach().numpy()[:, None]),
     )
     torch.testing.assert_close(lanes(*arguments)[..., 0], output, atol=3e-6, rtol=1e-5)

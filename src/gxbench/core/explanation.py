@@ -81,9 +81,19 @@ class Explanations:
         lowest = self.importance == least[items.owner]
         return lowest & (items.count(lowest) > 1)[items.owner]
 
-    def ranks(self, seed: int) -> np.ndarray:
-        """Each item's place in its scope, 0 being the most important.
+    def ranks(self, seed: int, head: int | None = None) -> np.ndarray:
+        """Each item's place in its scope, 0 being the most important. Places from `head` on are not told apart.
 
         Ties go by a hash of the item: generators number motif nodes first, so id order would leak the truth.
         """
-        return self.items.rank(-self.importance, uniform(derive(seed, "ties"), self.items.values))
+        items, order = self.items, -self.importance
+        if head is None:
+            return items.rank(order, uniform(derive(seed, "ties"), items.values))
+        ranks, contending = np.full(len(order), head), np.ones(len(order), bool)
+        for row in np.flatnonzero(items.sizes > 16 * head):
+            own = slice(*items.ptr[row : row + 2])
+            contending[own] = ~(order[own] > np.partition(order[own], head)[head])
+        ranks[contending] = items.where(contending).rank(
+            order[contending], uniform(derive(seed, "ties"), items.values[contending])
+        )
+        return ranks

@@ -222,7 +222,7 @@ class Calibration:
         with suppress(Untraceable), one_thread():
             assert self.incremental
             scopes, weights, expected = self._weighted_path
-            subgraphs = self.incremental.on(self._path_trial.general).subgraphs(scopes)
+            subgraphs = self.incremental.on(self._path_trial.general).subgraphs(scopes.variants, scopes.edges)
             arguments = np.arange(len(scopes)), weights[:, None].float().numpy()
             gradient = torch.from_numpy(subgraphs.gradients(*arguments, _energy)).T
             return self._agrees((subgraphs(*arguments)[..., 0], gradient), expected)

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from gxbench.core.ragged import Ragged
 from gxbench.graph.graph import Variants
-from gxbench.graph.scope import Scopes
 from gxbench.support.seeds import uniform
 
 _SCOPE_EDGES_AT_ONCE, _RELAXED_AT_ONCE = 1 << 16, 1 << 14
@@ -19,11 +18,11 @@ _SCOPE_EDGES_AT_ONCE, _RELAXED_AT_ONCE = 1 << 16, 1 << 14
 class GeneralSubgraphs:
     """`Subgraphs` that hand each distinct sample to `predictor` as an edited graph."""
 
-    def __init__(self, predictor: Any, scopes: Scopes) -> None:
-        self.predictor, self.scopes = predictor, scopes
+    def __init__(self, predictor: Any, variants: Variants, edges: Ragged) -> None:
+        self.predictor, self.variants, self.edges = predictor, variants, edges
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
-        samples, edges = keep.shape[1], self.scopes.edges.take(owner)
+        samples, edges = keep.shape[1], self.edges.take(owner)
         # A sample is known by the sum of its edges' hashes. Unused lanes and small scopes repeat many.
         hashes = (uniform(0, owner[edges.owner], edges.values) * 2**52).astype(np.int64)
         sums = sparse.csr_array((hashes, np.arange(len(hashes)), edges.ptr), (len(owner), len(hashes))) @ keep
@@ -33,27 +32,25 @@ class GeneralSubgraphs:
         removals = Ragged(edges.values[entries.values], entries.ptr).where(
             ~keep[entries.values, sample[entries.owner]]
         )
-        distinct = self.scopes.variants.take(rows)
+        distinct = self.variants.take(rows)
         edited = Variants(distinct.targets, distinct.flips.toggled(removals))
-        runs = self.predictor.batching.runs(
-            edited.targets, self.scopes.edges.sizes[rows], _SCOPE_EDGES_AT_ONCE
-        )
+        runs = self.predictor.batching.runs(edited.targets, self.edges.sizes[rows], _SCOPE_EDGES_AT_ONCE)
         output = torch.cat([self.predictor.output(edited.take(run)) for run in runs])
         return output[places.ravel()].view(len(owner), samples, -1).transpose(1, 2)
 
     def gradients(
         self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
     ) -> np.ndarray:
-        predictor, scopes, samples = self.predictor, self.scopes, weights.shape[1]
+        predictor, samples = self.predictor, weights.shape[1]
         # A call of the model costs milliseconds however small its graph, so a few scopes go in many times at once.
         copies = np.tile(owner, samples)
         fitting = predictor.batching.runs(
-            scopes.variants.targets[copies], scopes.edges.sizes[copies], _RELAXED_AT_ONCE
+            self.variants.targets[copies], self.edges.sizes[copies], _RELAXED_AT_ONCE
         )
         calls = -(-samples // max(1, fitting[0].stop // len(owner)))
         times = -(-samples // calls)
         copies = copies[: times * len(owner)]
-        program = predictor.compile(scopes.variants.take(copies), scopes.edges.take(copies))
+        program = predictor.compile(self.variants.take(copies), self.edges.take(copies))
         gradients = np.empty(weights.shape)
         for start in range(0, samples, times):
             columns = np.arange(start, start + times).clip(max=samples - 1)

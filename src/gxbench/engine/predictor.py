@@ -373,14 +373,18 @@ class Predictor:
         """The model at the targets, with some of their scopes' edges removed or weighted."""
         latest = self._latest  # an explainer and then the measure of its explanation ask for the same
         if getattr(latest, "scopes", None) is not scopes:
-            if self.tuned:
-                latest.subgraphs = GCNSubgraphs(self.tuned, scopes)
-            elif lanes := self._in_lanes:
-                latest.subgraphs = lanes.subgraphs(scopes)
-            else:
-                return GeneralSubgraphs(self, scopes)
+            tuned = self.tuned
+            latest.subgraphs = (
+                GCNSubgraphs(tuned, scopes) if tuned else self.subsets(scopes.variants, scopes.edges)
+            )
             latest.scopes = scopes
         return latest.subgraphs
+
+    def subsets(self, variants: Variants, edges: Ragged) -> Subgraphs:
+        """`subgraphs` over any `edges` of these graphs."""
+        if lanes := self._in_lanes:
+            return lanes.subgraphs(variants, edges)
+        return GeneralSubgraphs(self, variants, edges)
 
     @cached_property
     def _latest(self) -> threading.local:

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gxbench.core.ragged import Ragged, distinct, offsets
+from gxbench.core.ragged import Ragged, distinct
 from gxbench.graph.crop import crop
 from gxbench.graph.graph import Graph, Variants
 from gxbench.graph.spaces import EDGES, Space
+from gxbench.support.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +42,19 @@ class Scopes:
         anchors = Ragged.singletons(variants.targets) if anchors is None else anchors
         free = Ragged.empty(len(variants)) if free is None else free
         cut = crop(graph, variants.flips, free, anchors, hops, induced=True)
-        u, v = cut.nodes.values[cut.edge_index]
-        arcs = np.arange(len(u)) if graph.directed else np.flatnonzero(u <= v)
-        owner = cut.nodes.owner[cut.incoming.values]
-        arcs = arcs[distinct(cut.key[arcs], owner[arcs])]
-        edges = Ragged(cut.key[arcs], offsets(np.bincount(owner[arcs], minlength=len(variants))))
-        ends = np.ascontiguousarray(cut.edge_index[:, arcs])
-        outer_degree = cut.fixed_degree - cut.incoming.count(cut.slot < 0)
+        nodes, source, outer_degree = cut.nodes, cut.incoming.values, cut.fixed_degree.copy()
+        # From the lowest node on, an undirected graph's keys come all but sorted.
+        by_id = distinct(nodes.values, nodes.owner)
+        arcs, sinks = _one_way(
+            by_id, nodes.values, cut.incoming.ptr, source, cut.slot, graph.directed, outer_degree
+        )
+        keys, owner = cut.key[arcs], nodes.owner[sinks]
+        order = distinct(keys, owner, first=not graph.directed)
+        arcs, ends = (
+            arcs[order],
+            np.stack([source[arcs[order]], sinks[order]][:: 1 if graph.directed else -1]),
+        )
+        edges = Ragged(keys[order], np.searchsorted(owner[order], np.arange(len(variants) + 1)))
         return cls(
             variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2, outer_degree, centres
         )
@@ -90,3 +97,18 @@ class Scopes:
     def directions(self, graph: Graph) -> np.ndarray:
         """Per item, the number of directions that its score is averaged over."""
         return np.where(np.equal(*self.item_ends), 1, graph.orders)
+
+
+@kernel
+def _one_way(
+    order: np.ndarray, ids: np.ndarray, indptr: np.ndarray, source: np.ndarray, slot: np.ndarray, directed: bool,
+    outer_degree: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The arcs that stand for their edges, and their sinks. It takes the fixed arcs off `outer_degree`."""
+    arcs, sinks, count = np.empty(len(source) + 1, np.int64), np.empty(len(source) + 1, np.int64), 0
+    for node in order:
+        for arc in range(indptr[node], indptr[node + 1]):
+            outer_degree[node] -= slot[arc] < 0
+            arcs[count], sinks[count] = arc, node
+            count += directed or ids[node] <= ids[source[arc]]
+    return arcs[:count], sinks[:count]

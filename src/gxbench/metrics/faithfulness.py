@@ -1,6 +1,7 @@
 """Do an explanation's first edges carry the prediction? docs/faithfulness.md defines the measure."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -9,8 +10,10 @@ from gxbench.core.explanation import Explanations
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.scope import Scopes
 from gxbench.metrics import levels
+from gxbench.metrics.heads import HEAD
 from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.set_weights import SetWeights
+from gxbench.metrics.shortlist import LARGE_SCOPE, roughly_guessed_levels, shortlisted_levels
 from gxbench.support.seeds import derive
 
 
@@ -25,23 +28,30 @@ class FaithfulnessMeter:
         scopes = explanations.scopes
         names = _names(scopes, labels)
         new = np.array(
-            list({name: row for row, name in enumerate(names) if name not in self._known}.values()), int
+            sorted({name: row for row, name in enumerate(names) if name not in self._known}.values()), int
         )
-        small, found = scopes.items.sizes[new] <= levels.EXACT_EDGES, np.empty((2, len(new)))
-        found[:, small] = self._on(levels.exact_levels, scopes, labels, new[small])
-        found[:, ~small] = self._on(
-            lambda game: levels.searched_levels(game, self._seed), scopes, labels, new[~small]
-        )
+        small, large = scopes.items.sizes[new] <= levels.EXACT_EDGES, _large(scopes)[new]
+        found = np.empty((2, len(new)))
+        for find, chosen in (
+            (levels.exact_levels, small),
+            (partial(levels.searched_levels, seed=self._seed), ~small & ~large),
+            (partial(shortlisted_levels, seed=self._seed), large),
+        ):
+            found[:, chosen] = self._on(find, scopes, labels, new[chosen])
         self._known |= {names[row]: each for row, each in zip(new, found.T, strict=True)}
         chance, ceiling = np.array([self._known[name] for name in names]).reshape(-1, 2).T
         return self._placed(SetWeights(self._predictor, scopes, labels), explanations, chance, ceiling)
 
     def guess(self, explanations: Explanations, labels: Tensor, closely: np.ndarray) -> Faithfulness:
         """The true area between cheap estimates of the levels, from other draws than `measure` uses."""
-        game = SetWeights(self._predictor, explanations.scopes, labels)
-        return self._placed(
-            game, explanations, *levels.guessed_levels(game, derive(self._seed, "guess"), closely)
-        )
+        scopes, seed, large = explanations.scopes, derive(self._seed, "guess"), _large(explanations.scopes)
+        found = np.empty((2, len(scopes)))
+        for find, chosen in (
+            (partial(levels.guessed_levels, seed=seed, swaps=closely[~large]), ~large),
+            (partial(roughly_guessed_levels, seed=seed), large),
+        ):
+            found[:, chosen] = self._on(find, scopes, labels, np.flatnonzero(chosen))
+        return self._placed(SetWeights(self._predictor, scopes, labels), explanations, *found)
 
     def remember(self, scopes: Scopes, labels: Tensor, measured: Faithfulness) -> None:
         self._known |= zip(
@@ -52,15 +62,20 @@ class FaithfulnessMeter:
         self, game: SetWeights, explanations: Explanations, chance: np.ndarray, ceiling: np.ndarray
     ) -> Faithfulness:
         """Scores that rank nothing are worth as much as chance."""
-        area = game.area(explanations.ranks(self._seed))
+        area = game.area(explanations.ranks(self._seed, HEAD))
         area = np.where(explanations.status == "ok", area, chance)
         return Faithfulness(area, chance, ceiling, self._predictor.task.least_range)
 
     def _on(self, find: Callable, scopes: Scopes, labels: Tensor, rows: np.ndarray) -> np.ndarray:
         if not len(rows):
             return np.empty((2, 0))
-        predictor = self._predictor
-        return find(SetWeights(predictor, predictor.scopes(scopes.variants.take(rows)), labels[rows]))
+        scopes = scopes if len(rows) == len(scopes) else self._predictor.scopes(scopes.variants.take(rows))
+        return find(SetWeights(self._predictor, scopes, labels[rows]))
+
+
+def _large(scopes: Scopes) -> np.ndarray:
+    """Only edges can be left out of a graph for a whole search."""
+    return (scopes.edges.sizes > LARGE_SCOPE) & (scopes.items is scopes.edges)
 
 
 def _names(scopes: Scopes, labels: Tensor) -> list[tuple]:

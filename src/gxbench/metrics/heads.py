@@ -3,7 +3,7 @@
 import numpy as np
 
 from gxbench.support.jit import kernel
-from gxbench.support.simd import filled, load, packed, store, where_greater
+from gxbench.support.simd import filled, load, packed, store, total, where_greater
 
 HEAD = 64  # places from here on are not told apart
 
@@ -29,6 +29,10 @@ def _sort_heads(
         first, count = ptr[scope], ptr[scope + 1] - ptr[scope]
         for edge in range(count):
             score, row = load(scores, first + edge), filled(rows, edge)
+            if edge > 8 * HEAD and not total(
+                where_greater(score, load(best, HEAD - 1), row, filled(rows, 0))
+            ):
+                continue  # it enters no head
             for place in range(min(edge, HEAD)):
                 held, held_row = load(best, place), load(rows, place)
                 store(best, place, where_greater(score, held, score, held))

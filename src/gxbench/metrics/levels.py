@@ -36,11 +36,17 @@ def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
         refinement.search,
         SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks)),
     )
-    sets = np.zeros((len(game.places.values), RANDOM_SETS), bool)
-    luck = _add_random_sets(game, sets, gains, seed)
+    chance, luckiest = random_sets(game, gains[:, 0], seed, RANDOM_SETS)
+    heaviest = np.max([refinement.weights, luckiest, *(each.converge().weight for each in searches)], 0)
+    return game.mean_over_sizes(np.stack([chance, heaviest], 1)).T
+
+
+def random_sets(game: SetWeights, gain: np.ndarray, seed: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the game's sizes, the expected weight of a random set, and the most that one of `count` weighs."""
+    sets = np.zeros((len(game.places.values), count), bool)
+    luck = _add_random_sets(game, sets, gain, seed)
     weights = game(game.sizes.owner, sets)
-    heaviest = np.max([refinement.weights, weights.max(1), *(each.converge().weight for each in searches)], 0)
-    return game.mean_over_sizes(np.stack([weights.mean(1) - luck, heaviest], 1)).T
+    return weights.mean(1) - luck, weights.max(1)
 
 
 def guessed_levels(game: SetWeights, seed: int, swaps: np.ndarray) -> np.ndarray:
@@ -49,7 +55,7 @@ def guessed_levels(game: SetWeights, seed: int, swaps: np.ndarray) -> np.ndarray
     gains = sampled_gains(game, derive(seed, "ceiling"), count)
     ranks = head_ranks(game.items.ptr, gains)
     sets = _heads(ranks, game.places.ptr, game.places.values, game.sizes.values, GROUP)
-    luck = _add_random_sets(game, sets[:, count:], gains, seed)
+    luck = _add_random_sets(game, sets[:, count:], gains[:, 0], seed)
     best, random = np.hsplit(game(game.sizes.owner, sets), 2)
     search, rows = SetSearch.from_heads(game, ranks, gains, best), np.flatnonzero(swaps[game.sizes.owner])
     search.scan(rows, count)
@@ -80,7 +86,7 @@ def _heads(
 
 def _add_random_sets(game: SetWeights, sets: np.ndarray, gains: np.ndarray, seed: int) -> np.ndarray:
     """Fill the empty `sets`. Returns how much more than is usual their edges should gain, by the Shapley values."""
-    places, sizes, gain = game.places, game.sizes, gains[game.places.values, 0]
+    places, sizes, gain = game.places, game.sizes, gains[game.places.values]
     drawn = _deal(
         sets,
         places.ptr,

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.program import Subgraphs
 from gxbench.graph.scope import Scopes
 from gxbench.support.jit import kernel
 from gxbench.support.parallel import runs_within
@@ -26,9 +27,12 @@ class SetWeights:
     Here and in the searches, nodes or feature entries stand in for edges where those are the scopes' items.
     """
 
-    def __init__(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> None:
-        self.scopes, self.items, self.everyone = scopes, scopes.items, np.arange(len(scopes))
-        self._task, self._labels, self._subgraphs = predictor.task, labels, predictor.subgraphs(scopes)
+    def __init__(
+        self, predictor: Predictor, scopes: Scopes, labels: Tensor, subgraphs: Subgraphs | None = None
+    ) -> None:
+        self.predictor, self.scopes, self.labels = predictor, scopes, labels
+        self.items, self.everyone = scopes.items, np.arange(len(scopes))
+        self._task, self._subgraphs = predictor.task, subgraphs or predictor.subgraphs(scopes)
 
     @cached_property
     def sizes(self) -> Ragged:
@@ -48,7 +52,7 @@ class SetWeights:
 
     def support(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         def evaluate(owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
-            return self._task.support(self._subgraphs(owner, sets), self._labels[owner]).double().numpy()
+            return self._task.support(self._subgraphs(owner, sets), self.labels[owner]).double().numpy()
 
         return self._in_runs(evaluate, owner, sets)
 
@@ -72,7 +76,7 @@ class SetWeights:
         """The gradient of the support at each column of edge `weights`, for every scope."""
 
         def differentiate(owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
-            labels = self._labels[owner]
+            labels = self.labels[owner]
             return self._subgraphs.gradients(
                 owner, weights, lambda output: self._task.support(output, labels)
             )

@@ -4,10 +4,12 @@ import numpy as np
 
 from gxbench.attacks.common.base import Problem
 from gxbench.core.ragged import Ragged
+from gxbench.graph.crop import crop
 from gxbench.support.seeds import derive, uniform
 
 # Where the new flip comes from, and how often. Tuned on seed 7.
 _SHARES = {"scope edge": 3, "scope pair": 4, "far pair": 3, "other set": 2, "similar end": 2}
+_SCOPE_EDGES_AT_ONCE = 1 << 18
 _LOOKALIKES = 128  # nodes drawn to find a similar one
 
 
@@ -19,8 +21,28 @@ def mutated(
     The new flip removes an edge near the target, or joins the target or a neighbour to a node of the scope or of the
     whole graph. Or it is one of the same row of `donors`, or the old flip with its far end moved to a similar node.
     """
+    number = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    children, permitted = zip(
+        *(
+            _mutated(problem, owner[run], number[run], parents.take(run), donors.take(run), size, seed)
+            for run in problem.runs(owner, _SCOPE_EDGES_AT_ONCE)
+        ),
+        strict=True,
+    )
+    return Ragged.stack(children), np.concatenate(permitted)
+
+
+def _mutated(
+    problem: Problem,
+    owner: np.ndarray,
+    number: np.ndarray,
+    parents: Ragged,
+    donors: Ragged,
+    size: int,
+    seed: int,
+) -> tuple[Ragged, np.ndarray]:
     predictor, graph, rows = problem.predictor, problem.predictor.graph, np.arange(len(owner))
-    who = problem.targets[owner], rows - np.searchsorted(owner, owner)
+    who = problem.targets[owner], number
 
     def draw(purpose: str) -> np.ndarray:
         return uniform(derive(seed, purpose), *who)
@@ -32,12 +54,15 @@ def mutated(
 
     old = np.where(parents.sizes >= size, pick(parents, "old"), -1)
     kept = parents.where(parents.values != old[parents.owner])
-    scopes = predictor.scopes(problem.variants(owner, kept))
-    nodes, near = scopes.nodes, scopes.nodes.count(scopes.hop <= 1)
+    # The scope without the edges among its outermost nodes, which in a dense graph are nearly all.
+    around = crop(
+        graph, kept, Ragged.empty(len(owner)), predictor.level.anchors(graph, who[0]), predictor.depth
+    )
+    nodes, near = around.nodes, around.nodes.count(around.hop <= 1)
     shares = np.cumsum(list(_SHARES.values()))
     kind = np.array(list(_SHARES))[np.searchsorted(shares, draw("kind") * shares[-1])]
 
-    inner = pick(nodes, "inner", np.where(draw("at the target") < 0.5, nodes.count(scopes.hop == 0), near))
+    inner = pick(nodes, "inner", np.where(draw("at the target") < 0.5, nodes.count(around.hop == 0), near))
     outer = np.where(
         kind == "scope pair",
         pick(nodes, "outer", np.where(draw("near") < 0.4, near, nodes.sizes)),
@@ -49,10 +74,12 @@ def mutated(
     # Mostly arcs toward the target, as messages flow.
     ends = np.where(draw("turn") < 0.25, (inner, outer), (outer, inner))
     reach = (draw("reach") * predictor.depth).astype(np.int64)
+    arc_owner = nodes.owner[around.incoming.values]
+    close = (around.hop[around.edge_index].min(0) <= reach[arc_owner]) & (kind == "scope edge")[arc_owner]
     new = np.select(
         [kind == "scope edge", kind == "other set"],
         [
-            pick(scopes.edges.where(scopes.hop[scopes.ends].min(0) <= reach[scopes.edges.owner]), "edge"),
+            pick(Ragged.sets(around.key[close], arc_owner[close], len(owner)), "edge"),
             pick(donors, "donor"),
         ],
         graph.possible_key(ends[0], ends[1], draw("relation")),

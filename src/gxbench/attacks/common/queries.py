@@ -9,19 +9,22 @@ from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.selection import winners
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.graph.scope import Scopes
 
 _SCOPE_EDGES_AT_ONCE = 1 << 14
 
 
 def admissible(problem: Problem, owner: np.ndarray, proposals: Ragged) -> np.ndarray:
     """Which proposals the threat model admits. It costs no explanation."""
-    predictor, admitted = problem.predictor, np.zeros(len(owner), bool)
-    for rows in problem.runs(owner, _SCOPE_EDGES_AT_ONCE):
-        variants = problem.variants(owner[rows], proposals.take(rows))
-        admitted[rows] = problem.referee.admits(
-            owner[rows], predictor.scopes(variants), predictor.output(variants)
-        )
-    return admitted
+    runs = problem.runs(owner, _SCOPE_EDGES_AT_ONCE)
+    return np.concatenate(
+        [np.zeros(0, bool), *(_admitted(problem, owner[run], proposals.take(run))[1] for run in runs)]
+    )
+
+
+def _admitted(problem: Problem, owner: np.ndarray, proposals: Ragged) -> tuple[Scopes, np.ndarray]:
+    scopes = problem.predictor.scopes(problem.variants(owner, proposals))
+    return scopes, problem.referee.admits(owner, scopes, problem.predictor.output(scopes.variants))
 
 
 def query(
@@ -51,12 +54,18 @@ def _explained(
     problem: Problem, owner: np.ndarray, proposals: Ragged, admitted: np.ndarray | None = None
 ) -> Iterator[tuple[np.ndarray, Explanations]]:
     """The admissible proposals, in runs. A random explainer keeps its clean seed, so only the flips differ."""
-    predictor = problem.predictor
-    chosen = np.flatnonzero(admissible(problem, owner, proposals) if admitted is None else admitted)
+    predictor, chosen = (
+        problem.predictor,
+        np.arange(len(owner)) if admitted is None else np.flatnonzero(admitted),
+    )
     for run in problem.runs(owner[chosen], _SCOPE_EDGES_AT_ONCE):
-        rows = chosen[run]
-        scopes = predictor.scopes(problem.variants(owner[rows], proposals.take(rows)))
-        yield (
-            rows,
-            problem.explainer.ranked(predictor, scopes, problem.clean.labels[owner[rows]], problem.seed),
-        )
+        rows, scopes = chosen[run], None
+        if admitted is None:
+            scopes, kept = _admitted(problem, owner[rows], proposals.take(rows))
+            rows, scopes = rows[kept], scopes if kept.all() else None
+        if len(rows):
+            scopes = scopes or predictor.scopes(problem.variants(owner[rows], proposals.take(rows)))
+            yield (
+                rows,
+                problem.explainer.ranked(predictor, scopes, problem.clean.labels[owner[rows]], problem.seed),
+            )

@@ -27,13 +27,13 @@ _NO_GRADIENT = np.empty((0, 0), np.float32)
 class LaneSubgraphs:
     """`Subgraphs` that run each sample in a SIMD lane."""
 
-    def __init__(self, clean: CleanPass, reach: Reach, scopes: Scopes, output: Value) -> None:
-        plan = Plan(clean, reach, scopes.edges, {WEIGHTS})
-        self.code = Writer(plan, scopes.edges.ptr, plan.at_targets(output)).code(
-            np.arange(len(scopes) + 1), output.width
+    def __init__(self, clean: CleanPass, reach: Reach, edges: Ragged, output: Value) -> None:
+        plan = Plan(clean, reach, edges, {WEIGHTS})
+        self.code = Writer(plan, edges.ptr, plan.at_targets(output)).code(
+            np.arange(len(edges) + 1), output.width
         )
         self.room, self.shared_room = (
-            most_room(self.code, len(scopes), each) for each in (BUFFER, SHARED_BUFFER)
+            most_room(self.code, len(edges), each) for each in (BUFFER, SHARED_BUFFER)
         )
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:

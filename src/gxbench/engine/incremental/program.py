@@ -82,9 +82,10 @@ class IncrementalModel:
         sizes = np.ones(len(variants), np.int64) if probes is None else probes.sizes
         return IncrementalProgram(self, reach, free, reach.first(sizes), layer or self.formulas.output)
 
-    def subgraphs(self, scopes: Scopes) -> LaneSubgraphs:
-        reach = self._reach([self._at_targets], scopes.variants, scopes.edges)
-        return LaneSubgraphs(self.clean, reach, scopes, self._at_targets)
+    def subgraphs(self, variants: Variants, edges: Ragged) -> LaneSubgraphs:
+        return LaneSubgraphs(
+            self.clean, self._reach([self._at_targets], variants, edges), edges, self._at_targets
+        )
 
     def occluder(self, scopes: Scopes, probes: Ragged, fill: Tensor) -> LaneOccluder:
         """Raises `Untraceable` where lanes cannot do it."""
