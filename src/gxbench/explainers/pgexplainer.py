@@ -10,16 +10,16 @@ from torch import Tensor
 
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
-from gxbench.engine.batching import MOST_ARCS
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.program import Activations
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
+from gxbench.explainers.common.fit_sample import scopes_to_fit
 from gxbench.explainers.common.mask_loss import mask_penalty
 from gxbench.explainers.common.pair_mlp import PairMLP
 from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
 from gxbench.support.errors import InputError
-from gxbench.support.parallel import one_thread, runs_within
+from gxbench.support.parallel import one_thread
 from gxbench.support.seeds import derive
 
 
@@ -30,7 +30,7 @@ class PGExplainer(RelaxableExplainer):
 
     It is fitted on a seeded sample of nodes, so that messages masked by sigmoid((logit + noise) / temperature)
     keep the prediction:  cross-entropy + `size` x the masks' sum + `entropy` x their mean entropy.
-    Around hubs the sample ends before `fit_nodes`, once its scopes hold `MOST_ARCS` arcs.
+    Of a very large scope, only a sample of the edges is masked.
     """
 
     epochs: int = Field(default=10, ge=0)
@@ -58,18 +58,13 @@ class PGExplainer(RelaxableExplainer):
         random = np.random.default_rng(derive(seed, "pgexplainer"))
         nodes = predictor.population[predictor.degree[predictor.population] > 0]
         nodes = random.choice(nodes, min(self.fit_nodes, len(nodes)), replace=False)
-        nodes = nodes[
-            next(
-                runs_within(
-                    predictor.level.walks(predictor.graph, predictor.depth)[nodes].tolist(), MOST_ARCS
-                )
-            )
-        ]
         with one_thread(), torch.enable_grad():
             mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start"))
             batches = []
             for start in range(0, len(nodes), self.batch_size):
-                scopes = predictor.scopes(Variants.clean(nodes[start : start + self.batch_size]))
+                scopes = scopes_to_fit(
+                    predictor, nodes[start : start + self.batch_size], derive(seed, "thinning")
+                )
                 program = predictor.compile(scopes.variants, scopes.edges)
                 batches.append((scopes, program, self._embed(predictor, scopes)))
             # Trained on embeddings of unit size: a confident model's logits would saturate every mask at once.

@@ -41,6 +41,10 @@ class Cascade:
             self._fresh = fresh_states(predictor.model, self.layers, derive(seed, "randomised"))
         self._kept: defaultdict[Step, dict[Hashable, Any]] = defaultdict(dict)
 
+    def keep_fitted(self, fitted: Sequence[Explainer]) -> None:
+        """The explainers as they were already fitted to the trained model, with this seed."""
+        self._kept[range(0)]["fitted"] = fitted
+
     def varied(self, predictor: Predictor) -> "Cascade":
         """The cascade of a `Predictor.varied` copy that has the same labels."""
         other = copy.copy(self)

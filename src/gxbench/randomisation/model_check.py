@@ -17,6 +17,7 @@ def model_check(bench: Bench, unfitted: Explainer, test: str | RandomisationTest
     """The test's score for a seeded sample of the targets; NaN for the others, and where it has no result."""
     chosen = np.sort(uniform(derive(bench.seed, "model check"), bench.targets).argsort()[:MOST_TARGETS])
     cascade = Cascade(bench.predictor, [unfitted], bench.seed, bench.executor)
+    cascade.keep_fitted([bench.explainer])
     table = score_table(as_test(test), cascade, bench.targets[chosen])
     scores = np.full(len(bench.targets), np.nan)
     scores[chosen] = table.score.where(table.status == "ok")
