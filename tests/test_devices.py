@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch._lazy.ts_backend
 from test_engine import some_pairs
+from torch.overrides import TorchFunctionMode
 from torch.testing import assert_close
 from zoo import Stack, audit, build, random_graph
 
@@ -15,14 +16,19 @@ import gxbench
 from gxbench.attacks.common.aims import CosineAim
 from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.objective import Objective
+from gxbench.attacks.common.projection import projection
 from gxbench.attacks.gxattack import GXAttack
+from gxbench.attacks.loss import LossAttack
 from gxbench.auditing.bench import Bench
 from gxbench.cli import main
+from gxbench.core.ragged import Ragged
 from gxbench.engine.predictor import Predictor
+from gxbench.explainers.gnnexplainer import GNNExplainer
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.pgm import PGMExplainer
+from gxbench.graph.graph import Variants
 from gxbench.heterogeneous.training import Training
 from gxbench.threats.referee import Referee
 from gxbench.threats.threat import THREATS
@@ -49,7 +55,7 @@ def objective_and_gradient(predictor, explainer):
         )
         probabilities = torch.linspace(0.1, 0.6, len(block.values), requires_grad=True)
         value = Objective(problem, 1.0).of_probabilities(block)(probabilities)
-        found.extend([value, *torch.autograd.grad(value.sum(), probabilities)])
+        found.extend([value.cpu(), *torch.autograd.grad(value.sum(), probabilities)])
         return {}
 
     bench.map(work, "")
@@ -100,6 +106,47 @@ def test_an_audit_runs_the_model_on_the_device_and_leaves_the_callers_where_it_w
     assert {parameter.device.type for parameter in model.parameters()} == {"cpu"}
     assert there.flips.equals(here.flips)
     assert there.settings["device"] == device
+
+
+def test_the_inner_loops_move_nothing_to_or_from_the_device(device):
+    """Whatever is moved is moved before the first step or after the last."""
+
+    class Moves(TorchFunctionMode):
+        count = 0
+
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **(kwargs or {}))
+            given = args[0].device.type if args and torch.is_tensor(args[0]) else "cpu"
+            self.count += (
+                function in (torch.as_tensor, torch.Tensor.to, torch.Tensor.cpu)
+                and given != result.device.type
+            )
+            return result
+
+    predictor = Predictor(build("sage"), random_graph(), device=device)
+    fitted, scopes = (
+        PGExplainer(epochs=1, fit_nodes=2).fit(predictor, 0),
+        predictor.scopes(Variants.clean(np.array([3]))),
+    )
+
+    def moves(steps):
+        with Moves() as mode:
+            for attack in (GXAttack(steps=steps, resamples=0), LossAttack(epochs=steps)):
+                Bench(predictor, fitted, np.array([3]), 0).attack(attack, 1)
+            GNNExplainer(epochs=steps).explain(predictor, scopes, predictor.clean_labels[[3]], 0)
+        return mode.count
+
+    assert 0 < moves(1) == moves(2)
+
+
+def test_the_projection_is_the_cpus(device):
+    rows, budget = Ragged.counting(np.array([30, 0, 5, 8])), np.array([3, 1, 0, 20])
+    values = 3 * torch.rand(43, dtype=torch.float64, generator=torch.Generator().manual_seed(0)) - 1
+    here, there = (
+        projection(rows, budget, torch.device(each))(values.to(each, copy=True)) for each in ("cpu", device)
+    )
+    assert_close(there.cpu(), here, atol=1e-8, rtol=0)
+    assert_close(rows.total(here)[:3].numpy(), budget[:3] * [1.0, 0, 0])
 
 
 def test_a_model_that_makes_cpu_tensors_is_refused(device):

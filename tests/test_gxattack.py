@@ -12,8 +12,9 @@ from zoo import bench_of, build, random_graph, trained
 from gxbench.attacks.common.base import Attack
 from gxbench.attacks.common.candidates import draw_candidates
 from gxbench.attacks.common.objective import Objective
+from gxbench.attacks.common.projection import _project
 from gxbench.attacks.flip import RandomFlipping
-from gxbench.attacks.gxattack import GXAttack, _project
+from gxbench.attacks.gxattack import GXAttack
 from gxbench.attacks.local import LocalFlipping
 from gxbench.auditing.bench import Bench
 from gxbench.core.ragged import Ragged

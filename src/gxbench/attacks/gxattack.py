@@ -9,6 +9,7 @@ from pydantic import Field
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.candidates import draw_candidates, wide_candidates
 from gxbench.attacks.common.objective import Objective, PredictionTerm
+from gxbench.attacks.common.projection import projection
 from gxbench.core.ragged import Ragged
 from gxbench.support.jit import kernel
 from gxbench.support.seeds import derive, mix, uniform, unit
@@ -58,21 +59,21 @@ class GXAttack(Attack):
 
     def optimise(self, problem: Problem, objective: Objective) -> tuple[Ragged, np.ndarray]:
         """The last block and its probabilities."""
-        block, probabilities = Ragged.empty(len(problem)), np.empty(0)
+        block, probabilities, device = Ragged.empty(len(problem)), np.empty(0), problem.predictor.device
         # Short rounds first, while most candidates are still unlikely; the rest of the steps refine the last block.
         rounds = np.diff(np.linspace(0, self.steps // 2, self.resamples + 1).round(), append=self.steps)
         for index, steps in enumerate(rounds.astype(int)):
             block, probabilities = self._refill(
                 problem, block, probabilities, derive(problem.seed, "block", index)
             )
-            _project(probabilities, block.ptr, problem.budget)
-            evaluate = objective.of_probabilities(block)
+            project, evaluate = projection(block, problem.budget, device), objective.of_probabilities(block)
+            current = project(problem.predictor.on_device(probabilities))
             for _ in range(steps if len(probabilities) else 0):
-                current = torch.from_numpy(probabilities).to(problem.clean.output.dtype).requires_grad_()
+                given = current.to(problem.clean.output.dtype).detach().requires_grad_()
                 with torch.enable_grad():
-                    (gradient,) = torch.autograd.grad(evaluate(current).sum(), current)
-                probabilities = probabilities + self.step_size * gradient.nan_to_num().numpy()
-                _project(probabilities, block.ptr, problem.budget)
+                    (gradient,) = torch.autograd.grad(evaluate(given).sum(), given)
+                current = project(current + self.step_size * gradient.nan_to_num())
+            probabilities = current.cpu().numpy()
         return block, probabilities
 
     def _refill(
@@ -87,30 +88,6 @@ class GXAttack(Attack):
         earlier = block.find(refilled.owner, refilled.values)
         started[earlier >= 0] = probabilities[earlier[earlier >= 0]]
         return refilled, started
-
-
-@kernel
-def _project(probabilities: np.ndarray, ptr: np.ndarray, budget: np.ndarray) -> None:
-    """Move each row to the nearest point of [0, 1]^n whose sum is within its budget: clip(p - shift)."""
-    for row in range(len(budget)):
-        values = probabilities[ptr[row] : ptr[row + 1]]
-        low, high, shift = 0.0, 0.0, 0.0
-        for value in values:
-            high = max(high, value)
-        # The clipped sum is piecewise linear in the shift: Newton's steps, kept inside a bisection bracket.
-        for _ in range(64):
-            excess, sloping = -float(budget[row]), 0
-            for value in values:
-                excess += min(max(value - shift, 0.0), 1.0)
-                sloping += (shift < value) & (value <= shift + 1)
-            if abs(excess) < 1e-9 or (shift == 0 and excess < 0):
-                break
-            low, high = (shift, high) if excess > 0 else (low, shift)
-            shift = shift + excess / sloping
-            if not low < shift <= high:
-                shift = (low + high) / 2
-        for index in range(len(values)):
-            values[index] = min(max(values[index] - shift, 0.0), 1.0)
 
 
 @kernel

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from gxbench.support.jit import kernel
+from gxbench.support.moving import moved
 
 
 def offsets(sizes: np.ndarray | Sequence[int]) -> np.ndarray:
@@ -158,7 +158,7 @@ class Ragged:
     def total(self, aligned: Tensor) -> Tensor:
         """`sum` with gradients."""
         zeros = aligned.new_zeros(len(self), *aligned.shape[1:])
-        return zeros.index_add(0, torch.from_numpy(self.owner), aligned)
+        return zeros.index_add(0, moved(self, "owner", aligned.device), aligned)
 
     def rank(self, *aligned: np.ndarray) -> np.ndarray:
         """Each value's place in its row, from 0, when sorted by the first array, then the second, ..."""

@@ -1,6 +1,9 @@
-"""Where the general back end runs the model."""
+"""Where the model and the loops around it run."""
+
+from collections.abc import Iterable
 
 import torch
+from torch import Tensor
 
 from gxbench.support.errors import InputError
 
@@ -21,3 +24,13 @@ def usable_device(device: Device) -> torch.device:
 
 def batch_factor(device: torch.device) -> int:
     return 1 if device == CPU else ACCELERATOR_BATCHES
+
+
+def home_of(*given: Tensor | None) -> torch.device:
+    """Where a program's results go: to the weights or masks that it got, so that a loop can stay on a device."""
+    return next((each.device for each in given if each is not None), CPU)
+
+
+def adam(parameters: Iterable[Tensor], rate: float, *, maximize: bool = False) -> torch.optim.Adam:
+    tensors = list(parameters)
+    return torch.optim.Adam(tensors, rate, maximize=maximize, fused=tensors[0].is_cpu or tensors[0].is_cuda)

@@ -51,17 +51,16 @@ class FeatureProgram:
             run(model, union.x.index_copy(0, rows, part), union.edge_index, union.arguments)[union.rows]
             for union, rows, part in zip(self._unions, self._rows, parts, strict=True)
         ]
-        return torch.cat(outputs).cpu() + 0 * x.sum()  # a model need not read its features
+        return torch.cat(outputs).to(x.device) + 0 * x.sum()  # a model need not read its features
 
 
 def masked_features(general: GeneralModel, scopes: Scopes) -> Callable[[Tensor], Tensor]:
     """The outputs as a function of a factor [items, 1] on each entry, or on each node's row."""
     program, space = FeatureProgram(general, scopes, np.arange(len(scopes))), scopes.space
     index = torch.from_numpy(scopes.item_ends[0] * space.width + space.feature_of(scopes.items.values))
-    ones = program.x.new_ones(len(program.x) * space.width)
-    return lambda masks: program(
-        program.x * ones.index_copy(0, index, masks[:, 0].to(ones)).view(-1, space.width)
-    )
+    index, x = index.to(general.device), program.x.to(general.device)
+    ones = x.new_ones(len(x) * space.width)
+    return lambda masks: program(x * ones.index_copy(0, index, masks[:, 0].to(ones)).view(-1, space.width))
 
 
 class FeatureSubgraphs:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.attributes import Attribute, Store
 from gxbench.engine.calling.private_model import run, unfrozen, widened
-from gxbench.engine.devices import CPU, batch_factor
+from gxbench.engine.devices import CPU, batch_factor, home_of
 from gxbench.engine.features import Features
 from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import RelaxedModel
@@ -247,6 +247,7 @@ class GeneralProgram:
     def __call__(
         self, weights: Tensor | None = None, masks: Tensor | None = None, *, guided: bool = False
     ) -> Activations:
+        home = home_of(weights, masks)
         if weights is not None:
             weights = torch.cat([weights.new_ones(1), weights]).to(self.general.device)
         if masks is not None:
@@ -273,7 +274,7 @@ class GeneralProgram:
                     f"layer: the model has {len(layers)} message-passing layers, got {self.layer}"
                 )
             embeddings.append(layers[self.layer][1].index_select(0, union.probes).flatten(1))
-        return Activations(torch.cat(outputs).cpu(), widened(torch.cat(embeddings)).cpu())
+        return Activations(torch.cat(outputs).to(home), widened(torch.cat(embeddings)).to(home))
 
     def last_hidden(self, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """At the probes, the last message-passing layer's input, and the gradient of `objective(output)`."""

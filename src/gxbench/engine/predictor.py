@@ -66,8 +66,8 @@ class Predictor:
     choose, and `population` those that stand for the whole data.
 
     `call(model, data)` runs the model; by default `forward` gets the graph's attributes by name. Added edges get
-    `edge_fill[name]`, by default the commonest category or the mean. Programs run the model on `device`, but
-    every tensor that goes in or comes out is on the CPU.
+    `edge_fill[name]`, by default the commonest category or the mean. Programs run the model on `device`, and
+    their results go where their weights or masks are. All else is on the CPU.
     """
 
     travels_once = True  # to a cluster's workers
@@ -287,6 +287,10 @@ class Predictor:
     def node_profiles(self) -> Tensor:
         """A row per node, in which nodes that are alike are close: its output if it has one, or else its features."""
         return self.x if self.level.argument else self.clean_output
+
+    def on_device(self, values: np.ndarray | Tensor) -> Tensor:
+        """For a loop around a program, whose results stay where its weights or masks are."""
+        return torch.as_tensor(values, device=self.device)
 
     def scopes(self, variants: Variants, free: Ragged | None = None, *, beyond: int = 0) -> Scopes:
         """`beyond` adds hops."""

@@ -6,6 +6,7 @@ from pydantic import Field
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
+from gxbench.engine.devices import adam
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.common.mask_loss import mask_penalty
@@ -45,8 +46,8 @@ class GNNExplainer(Explainer):
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         items, masked = scopes.items, predictor.masked(scopes)
-        logits = self.start(predictor, scopes, seed).requires_grad_()
-        optimiser = torch.optim.Adam([logits], self.learning_rate, fused=True)
+        logits, labels = map(predictor.on_device, (self.start(predictor, scopes, seed), labels))
+        optimiser = adam([logits.requires_grad_()], self.learning_rate)
         reached = size = entropy = torch.zeros_like(logits)
         for epoch in range(self.epochs):
             with torch.enable_grad():
@@ -54,10 +55,11 @@ class GNNExplainer(Explainer):
                 (logits.grad,) = torch.autograd.grad(loss + mask_penalty(logits, size, entropy), logits)
             if epoch == 0:
                 reached = (logits.grad != 0).to(logits)
-                share = reached / items.total(reached.sum(1)).clamp(min=1)[items.owner, None]
+                counts = items.total(reached.sum(1)).clamp(min=1)
+                share = reached / counts.index_select(0, predictor.on_device(items.owner))[:, None]
                 size, entropy = self.size * reached, self.entropy * share
                 if scopes.space.name != "edges":
                     size, entropy = self.feature_size * share, self.feature_entropy * share
             optimiser.step()
         masks = logits.detach().double().sigmoid() * reached
-        return Explanations(scopes, masks.sum(1).numpy() / scopes.directions(predictor.graph))
+        return Explanations(scopes, masks.sum(1).cpu().numpy() / scopes.directions(predictor.graph))

@@ -30,9 +30,9 @@ class Grad(RelaxableExplainer):
         # Every scope edge needs a gradient, also those whose weight stays 1.
         varied = scopes.edges.union(scopes.free)
         program = predictor.compile(scopes.variants, varied, twice=True)
-        free_place = torch.from_numpy(scopes.free.find(varied.owner, varied.values) + 1)
-        scope_place = torch.from_numpy(np.flatnonzero(scopes.edges.holds(varied)))
-        directions = torch.from_numpy(scopes.directions(predictor.graph))
+        free_place = predictor.on_device(scopes.free.find(varied.owner, varied.values) + 1)
+        scope_place = predictor.on_device(np.flatnonzero(scopes.edges.holds(varied)))
+        directions, labels = map(predictor.on_device, (scopes.directions(predictor.graph), labels))
 
         def relaxed(weights: Tensor) -> tuple[Tensor, Tensor]:
             weights = torch.cat([weights.new_ones(1), weights]).index_select(0, free_place).requires_grad_()

@@ -1,5 +1,6 @@
 """PGExplainer: Luo et al., "Parameterized Explainer for Graph Neural Network", NeurIPS 2020."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Annotated, Self
 
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.engine.devices import CPU, adam
 from gxbench.engine.predictor import Predictor
 from gxbench.engine.program import Activations
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
@@ -59,33 +61,37 @@ class PGExplainer(RelaxableExplainer):
         nodes = predictor.population[predictor.degree[predictor.population] > 0]
         nodes = random.choice(nodes, min(self.fit_nodes, len(nodes)), replace=False)
         with one_thread(), torch.enable_grad():
-            mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start"))
+            mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start")).to(predictor.device)
             batches = []
             for start in range(0, len(nodes), self.batch_size):
                 scopes = scopes_to_fit(
                     predictor, nodes[start : start + self.batch_size], derive(seed, "thinning")
                 )
                 program = predictor.compile(scopes.variants, scopes.edges)
-                batches.append((scopes, program, self._embed(predictor, scopes)))
+                labels, per_edge = (
+                    predictor.clean_labels[scopes.variants.targets],
+                    1 / scopes.edges.sizes[scopes.edges.owner],
+                )
+                given = map(predictor.on_device, (labels, per_edge, self._embed(predictor, scopes)))
+                batches.append((scopes, program, *given))
             # Trained on embeddings of unit size: a confident model's logits would saturate every mask at once.
             scale = _size([z for *_, z in batches])
-            optimiser = torch.optim.Adam(mlp.parameters(), self.learning_rate, fused=True)
+            optimiser = adam(mlp.parameters(), self.learning_rate)
             for temperature in np.geomspace(self.first_temperature, self.last_temperature, self.epochs):
                 for index in random.permutation(len(batches)):
-                    scopes, program, z = batches[index]
+                    scopes, program, labels, per_edge, z = batches[index]
                     logits = mlp(z / scale, scopes)
                     logits = (
                         logits + torch.from_numpy(random.logistic(size=len(logits))).to(z)
                     ) / temperature
                     output = program(masks=logits.sigmoid()[:, None].expand(-1, 2)).output
-                    per_edge = torch.from_numpy(1 / scopes.edges.sizes[scopes.edges.owner]).to(z)
-                    loss = predictor.task.loss(output, predictor.clean_labels[scopes.variants.targets]).sum()
-                    loss = loss + mask_penalty(logits, self.size, self.entropy * per_edge)
+                    loss = predictor.task.loss(output, labels).sum()
+                    loss = loss + mask_penalty(logits, self.size, self.entropy * per_edge.to(z))
                     optimiser.zero_grad()
                     (loss / len(scopes)).backward()
                     optimiser.step()
         mlp.first.data /= scale
-        return self._with(mlp)
+        return self._with(mlp.cpu())
 
     def restore(self, predictor: Predictor, state: Mapping[str, np.ndarray]) -> Self:
         """A fitted copy from the weights of an earlier fit's `mlp`."""
@@ -98,7 +104,9 @@ class PGExplainer(RelaxableExplainer):
 
     def relax(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> Relaxation:
         program = self._program(predictor, scopes, scopes.free)
-        targets, mlp = torch.from_numpy(scopes.nodes.ptr[:-1]), self.mlp
+        device = predictor.device if len(scopes.free.values) else CPU
+        targets = torch.as_tensor(scopes.nodes.ptr[:-1], device=device)
+        mlp = self.mlp if device == CPU else copy.deepcopy(self.mlp).to(device)
 
         def relaxed(weights: Tensor) -> tuple[Tensor, Tensor]:
             output, z = program(weights if len(weights) else None)

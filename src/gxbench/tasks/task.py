@@ -99,7 +99,9 @@ class Task(Settings):
         """The probabilities of what is explained: of every class, or of the two sides of one score."""
         probabilities = self.log_probabilities(output).exp()
         if self.multi_label:
-            return probabilities * (torch.arange(probabilities.shape[1]) // 2 == labels[:, None] // 2)
+            return probabilities * (
+                torch.arange(probabilities.shape[1], device=output.device) // 2 == labels[:, None] // 2
+            )
         return probabilities
 
     def labels(self, output: Tensor, clean_labels: Tensor | None = None) -> Tensor:

@@ -12,6 +12,7 @@ from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.pairs import draw_pairs
 from gxbench.attacks.common.queries import best_of
 from gxbench.core.ragged import Ragged
+from gxbench.engine.devices import adam
 from gxbench.explainers.common.mask_loss import mask_penalty
 from gxbench.support.seeds import derive, uniform
 
@@ -67,24 +68,25 @@ class MaskAttack(Attack):
             return np.empty(0)
         free = learned.union(clean.top_edges)
         program = predictor.compile(clean.explanations.scopes.variants, free)
-        place = torch.from_numpy(learned.find(free.owner, free.values))
+        place = predictor.on_device(learned.find(free.owner, free.values))
         draws = uniform(derive(problem.seed, "mask"), problem.targets[learned.owner], learned.values)
-        logits = torch.from_numpy(0.02 * draws - 0.01).to(dtype).requires_grad_()
-        share = torch.from_numpy(1 / learned.sizes[learned.owner]).to(dtype)
+        logits = predictor.on_device(0.02 * draws - 0.01).to(dtype).requires_grad_()
+        share = predictor.on_device(1 / learned.sizes[learned.owner]).to(dtype)
+        labels = predictor.on_device(clean.labels)
 
         def loss(top_mask: float) -> Tensor:
-            values = logits.sigmoid()[place]
+            values = logits.sigmoid().index_select(0, place.clamp(min=0))
             # A non-edge needs a weight: a message mask of 0 would still count in its ends' degrees.
             weights = torch.where(place >= 0, values, 1) if adding else None
             masks = torch.where(place >= 0, 1 if adding else values, top_mask).to(dtype)
             output = program(weights, masks[:, None].expand(-1, 2)).output
-            return predictor.task.loss(output, clean.labels).sum() + mask_penalty(
+            return predictor.task.loss(output, labels).sum() + mask_penalty(
                 logits, self.size, self.entropy * share
             )
 
-        optimiser = torch.optim.Adam([logits], self.learning_rate, maximize=adding, fused=True)
+        optimiser = adam([logits], self.learning_rate, maximize=adding)
         for _ in range(self.epochs):
             with torch.enable_grad():
                 (logits.grad,) = torch.autograd.grad(self.objective(loss), logits)
             optimiser.step()
-        return logits.detach().nan_to_num().numpy()
+        return logits.detach().nan_to_num().cpu().numpy()

@@ -41,12 +41,14 @@ class Objective:
     def of_probabilities(self, candidates: Ragged) -> Callable[[Tensor], Tensor]:
         """Each target's objective, as a function of the probabilities of flipping its candidates."""
         problem, owner = self.problem, np.arange(len(self.problem))
-        present = torch.from_numpy(problem.predictor.graph.has(candidates.values)).to(self.wanted)
+        present = problem.predictor.on_device(problem.predictor.graph.has(candidates.values)).to(
+            self.wanted.dtype
+        )
         direction = 1 - 2 * present
         evaluate = self._compile(
             owner, problem.predictor.scopes(problem.clean.explanations.scopes.variants, candidates)
         )
-        return lambda probabilities: evaluate(torch.addcmul(present, direction, probabilities))[0]
+        return lambda probabilities: evaluate(torch.addcmul(present, direction, probabilities.to(present)))[0]
 
     def best_admissible(self, owner: np.ndarray, proposals: Ragged) -> Ragged:
         """Each target's admissible proposal of the highest objective, or no flips."""
@@ -61,7 +63,9 @@ class Objective:
     def _compile(self, owner: np.ndarray, scopes: Scopes) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
         """Weights of the free edges -> (objective, output). Scope `i` belongs to the target `owner[i]`."""
         predictor, clean, edges = self.problem.predictor, self.problem.clean, scopes.edges
-        wanted = self.wanted[owner]
+        # Only a function of some weights is called in a loop.
+        placed = predictor.on_device if len(scopes.free.values) else torch.as_tensor
+        wanted = placed(self.wanted[owner])
 
         def agreement(output: Tensor) -> tuple[Tensor, Tensor]:
             return predictor.task.agreement(wanted, output), output
@@ -74,10 +78,10 @@ class Objective:
         place = clean.edges.find(owner[edges.owner], edges.values)
         shared = edges.where(place >= 0)
         shared_place, clean_mask = (
-            torch.from_numpy(np.flatnonzero(place >= 0)),
-            self.clean_mask[place[place >= 0]],
+            placed(np.flatnonzero(place >= 0)),
+            placed(self.clean_mask[place[place >= 0]]),
         )
-        clean_energy = self.clean_energy[owner]
+        clean_energy = placed(self.clean_energy[owner])
         shared_only = self.problem.referee.threat.aim == "cosine_shared"
 
         def evaluate(weights: Tensor) -> tuple[Tensor, Tensor]:

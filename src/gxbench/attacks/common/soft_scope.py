@@ -10,11 +10,27 @@ from torch.autograd.function import once_differentiable
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.scope import Scopes
 from gxbench.support.jit import kernel
+from gxbench.support.moving import moved
 
 
 def soft_membership(weights: Tensor, scopes: Scopes, predictor: Predictor) -> Tensor:
     """W[i, j] r[i] r[j] per scope edge, in float64, with the soft reach r = min(1, sum over l <= L of W^l[v, .])."""
-    return _Membership.apply(weights.double(), scopes, predictor.depth, predictor.graph.one_way)
+    compute = _Membership.apply if weights.is_cpu else _on_a_device
+    return compute(weights.double(), scopes, predictor.depth, predictor.graph.one_way)
+
+
+def _on_a_device(weights: Tensor, scopes: Scopes, depth: int, directed: bool) -> Tensor:
+    ends, slot, hop = (moved(scopes, name, weights.device) for name in ("ends", "slot", "hop"))
+    u, v = ends[0], ends[1]
+    weights = torch.cat([weights.new_ones(1), weights]).index_select(0, slot + 1)
+    back, reach = weights * (u != v) * (not directed), (hop == 0).double()
+    walks = reach
+    for _ in range(depth):
+        inward = torch.zeros_like(walks).index_add(0, u, weights * walks.index_select(0, v))
+        walks = inward.index_add(0, v, back * walks.index_select(0, u))
+        reach = reach + walks
+    reach = reach.clamp(max=1)
+    return weights * reach.index_select(0, u) * reach.index_select(0, v)
 
 
 class _Membership(torch.autograd.Function):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gxbench.engine.incremental.values import Value
 from gxbench.support.jit import kernel
+from gxbench.support.moving import moved
 
 
 def by_rows(value: Value, args: Sequence[Tensor]) -> Tensor:
@@ -24,10 +25,10 @@ def by_rows(value: Value, args: Sequence[Tensor]) -> Tensor:
     rows = max(map(len, args)) if all(map(len, args)) else 0
     if value.op == "columns":
         table = torch.cat([each.expand(rows, -1) for each in args], 1) if len(args) > 1 else args[0]
-        return _columns(table, value.data)
+        return _columns(table, value)
     if value.op == "fold":
         return getattr(args[0].view(rows, value.width, args[0].shape[1] // value.width), value.data)(2)
-    table = value.data.to(args[0].device)
+    table = moved(value, "data", args[0].device)
     found = table[args[0].long()] if value.op == "lookup" else args[0].reshape(-1, len(table)) @ table
     return found.view(rows, value.width)
 
@@ -37,18 +38,19 @@ def _function(name: str) -> Any:
     return getattr(torch, name, None) or getattr(Tensor, name, None) or getattr(torch.ops.aten, name)
 
 
-def _columns(table: Tensor, places: np.ndarray) -> Tensor:
+def _columns(table: Tensor, value: Value) -> Tensor:
+    places = value.data
     first, count, repeats = int(places[0]), int(places[-1] - places[0]) + 1, np.sum(places == places[0])
     if np.array_equal(places, np.arange(first, first + count).repeat(repeats)):
         return table[:, first : first + count, None].expand(-1, -1, repeats).flatten(1).contiguous()
-    return table[:, torch.from_numpy(places).to(table.device)]
+    return table.index_select(1, moved(value, "data", table.device))
 
 
 def scattered(factors: Tensor | None, table: Tensor, origin: Tensor, goal: Tensor, rows: int) -> Tensor:
     """Row `goal[i]` gets row `origin[i]` of `table`, each block of it times an entry of `factors[i]`."""
     if table.is_cpu and table.is_floating_point():
         return _Scatter.apply(factors, table, origin, goal, rows)
-    terms = table[origin]
+    terms = table.index_select(0, origin)
     if factors is not None:
         terms = (terms.unflatten(1, (factors.shape[1], -1)) * factors[..., None]).flatten(1)
     return table.new_zeros(rows, table.shape[1]).index_add(0, goal, terms)

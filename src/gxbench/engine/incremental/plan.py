@@ -14,6 +14,7 @@ from gxbench.engine.incremental.clean_pass import CleanPass, Known
 from gxbench.engine.incremental.operations import by_rows, largest, scattered
 from gxbench.engine.incremental.reach import ArcRows, NodeRows, Reach
 from gxbench.engine.incremental.values import GRAPHS, LINKS, MASKS, REDUCTIONS, WEIGHTS, Value
+from gxbench.support.moving import moved
 
 
 @dataclass(eq=False)
@@ -30,12 +31,12 @@ class Step:
         if self.arcs is None:
             return by_rows(self.value, [each.rows(results, device) for each in self.operands])
         *factors, message, start = self.operands
-        goal, rows = _on(self.arcs, "owner", device), len(self.arcs)
+        goal, rows = moved(self.arcs, "owner", device), len(self.arcs)
         if not factors:
             terms = message.rows(results, device).expand(len(goal), -1)
             return largest(terms, goal, start.rows(results, device).expand(rows, self.value.width))
         scale = None if factors[0].is_only(1) else factors[0].rows(results, device).expand(len(goal), -1)
-        total = scattered(scale, message.table(results, device), _on(message, "origin", device), goal, rows)
+        total = scattered(scale, message.table(results, device), moved(message, "origin", device), goal, rows)
         return total if start.is_only(0) else total + start.rows(results, device)
 
 
@@ -78,9 +79,9 @@ class Operand:
         return self._number == number
 
     def table(self, results: Mapping[Step, Tensor], device: torch.device) -> Tensor:
-        parts = [] if self.rest is None else [_on(self, "rest", device)]
+        parts = [] if self.rest is None else [moved(self, "rest", device)]
         if self.step is not None:
-            parts.insert(0, results[self.step] if self.varies else _on(self.step, "fixed", device))
+            parts.insert(0, results[self.step] if self.varies else moved(self.step, "fixed", device))
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
     def rows(self, results: Mapping[Step, Tensor], device: torch.device) -> Tensor:
@@ -88,16 +89,10 @@ class Operand:
         if self.index is None:
             return table
         if table.requires_grad:
-            return scattered(None, table, _on(self, "index", device), _on(self, "each", device), self.count)
-        return table.index_select(0, _on(self, "index", device))
-
-
-def _on(holder: Any, name: str, device: torch.device) -> Tensor:
-    """An attribute as a tensor, which goes to a device only once."""
-    moved = vars(holder).setdefault("_moved", {})
-    if (name, device) not in moved:
-        moved[name, device] = torch.as_tensor(getattr(holder, name), device=device)
-    return moved[name, device]
+            return scattered(
+                None, table, moved(self, "index", device), moved(self, "each", device), self.count
+            )
+        return table.index_select(0, moved(self, "index", device))
 
 
 class Plan:

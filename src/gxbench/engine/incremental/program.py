@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.devices import home_of
 from gxbench.engine.features import Features
 from gxbench.engine.general import GeneralModel
 from gxbench.engine.incremental.clean_pass import CleanPass
@@ -24,6 +25,7 @@ from gxbench.engine.program import Activations
 from gxbench.engine.relaxation import GuidedReLU
 from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
+from gxbench.support.moving import moved
 from gxbench.support.parallel import runs_within
 
 _ARCS_AT_ONCE = 1 << 16
@@ -141,17 +143,17 @@ class IncrementalProgram:
     ) -> None:
         self.model, self.reach, self.free, self.places = model, reach, free, places
         self.roots = model.formulas.output, layer
-        self._plans: dict[frozenset, tuple[Plan, dict[ByType, tuple[list[Operand], np.ndarray | None]]]] = {}
+        self._plans: dict[frozenset, tuple[Plan, dict[ByType, tuple[list[Operand], Tensor | None]]]] = {}
 
-    def _read(self, plan: Plan, root: ByType) -> tuple[list[Operand], np.ndarray | None]:
+    def _read(self, plan: Plan, root: ByType) -> tuple[list[Operand], Tensor | None]:
         """Some tables, and which of their rows answers for each place."""
         if root[0].domain in READOUTS:
-            return [plan.at_targets(root[0])], self.places.owner
+            return [plan.at_targets(root[0])], moved(self.places, "owner", self.model.device)
         if len(root) == 1:
             return [plan.read(root[0], self.places.values)], None
         types = self.reach.types[self.places.values]
         tables = [plan.read(value, self.places.values[types == each]) for each, value in enumerate(root)]
-        return tables, types.argsort(kind="stable").argsort()
+        return tables, torch.as_tensor(types.argsort(kind="stable").argsort(), device=self.model.device)
 
     def __call__(
         self, weights: Tensor | None = None, masks: Tensor | None = None, *, guided: bool = False
@@ -174,8 +176,9 @@ class IncrementalProgram:
         found = {}
         for root, (operands, order) in roots.items():
             parts = [each.rows(results, device).expand(each.count, -1) for each in operands]
-            rows = parts[0] if order is None else torch.cat(parts)[order]
+            rows = parts[0] if order is None else torch.cat(parts).index_select(0, order)
             for each in given.values():
                 rows = rows + 0 * each.sum() if each.requires_grad and not rows.requires_grad else rows
-            found[root] = rows.contiguous().cpu() if rows.requires_grad else rows.to("cpu", copy=True)
+            # A constant is the plan's own, or the clean pass's.
+            found[root] = rows.contiguous().to(home_of(weights, masks), copy=not rows.requires_grad)
         return Activations(*(found[root] for root in self.roots))

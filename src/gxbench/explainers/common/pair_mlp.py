@@ -9,6 +9,7 @@ from torch.autograd.function import once_differentiable
 
 from gxbench.graph.scope import Scopes
 from gxbench.support.jit import kernel
+from gxbench.support.moving import moved
 from gxbench.support.simd import filled, load, packed, store, total, where_positive
 
 
@@ -30,16 +31,20 @@ class PairMLP(nn.Module):
 
     def forward(self, z: Tensor, scopes: Scopes) -> Tensor:
         """One logit per scope edge, from one embedding per scope node."""
-        if z.dtype == torch.float32:
+        if z.dtype == torch.float32 and z.is_cpu:
             parameters = self.first, self.first_bias, self.second / self.orders
             return _Fused.apply(z, *parameters, scopes, self.orders) + self.second_bias
-        as_source, as_sink, as_target = z @ self.first
-        as_target = scopes.nodes.total(as_target * torch.from_numpy(scopes.central)[:, None]) / max(
-            scopes.centres, 1
+        as_source, as_sink, as_target = (z @ self.first[part] for part in range(3))
+        central, ends = moved(scopes, "central", z.device), moved(scopes, "ends", z.device)
+        as_target = scopes.nodes.total(as_target * central[:, None]) / max(scopes.centres, 1)
+        as_source = (
+            as_source + as_target.index_select(0, moved(scopes.nodes, "owner", z.device)) + self.first_bias
         )
-        as_source = as_source + as_target[scopes.nodes.owner] + self.first_bias
-        ends = torch.from_numpy(scopes.ends)
-        hidden = (as_source[ends[: self.orders]] + as_sink[ends.flip(0)[: self.orders]]).relu()
+        orders = [
+            as_source.index_select(0, ends[i]) + as_sink.index_select(0, ends[1 - i])
+            for i in range(self.orders)
+        ]
+        hidden = torch.stack(orders).relu()
         return (hidden @ self.second).mean(0) + self.second_bias
 
 
