@@ -155,7 +155,7 @@ def test_the_gcn_kernel_equals_edited_graphs_with_loops_and_parallel_arcs(edges,
     keys = Ragged.singletons(predictor.graph.key(*np.array([flip] * 10).T))
     scopes = predictor.scopes(Variants(owner, keys.where(np.full(10, flip[0] != flip[1]))))
     weights = np.random.default_rng(0).random((len(scopes.edges.values), 70))
-    tuned, general = predictor.subgraphs(scopes), GeneralSubgraphs(predictor, scopes)
+    tuned, general = predictor.subgraphs(scopes), GeneralSubgraphs(predictor, scopes.variants, scopes.edges)
     assert predictor.tuned is not None
     torch.testing.assert_close(tuned(owner, weights < 0.6), general(owner, weights < 0.6))
     proper = np.not_equal(*scopes.ends)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import torch
+from torch_geometric.utils import to_undirected
 from zoo import build, random_graph, trained
 
 from gxbench.core.explanation import Explanations
@@ -28,15 +30,28 @@ def test_a_shortlist_finds_the_levels_of_the_search_over_all_edges(game, monkeyp
     monkeypatch.setattr(shortlist, "_LISTED", 128)
     (chance, ceiling), found = searched_levels(game, 0), shortlist.shortlisted_levels(game, 0)
     assert np.abs((found[0] - chance) / (ceiling - chance)).max() < 0.04
-    assert ((found[1] - chance) / (ceiling - chance)).min() > 0.96
+    assert ((found[1] - chance) / (ceiling - chance)).min() > 0.99
     refined = Refined().explain(game.predictor, game.scopes, game.labels, 0)
     assert (game.area(refined.ranks(0)) <= found[1] + 1e-5).all()
 
 
-def test_a_shortlist_weighs_one_edge_exactly_but_for_a_constant(game):
+def test_at_a_hub_the_search_may_take_removals_to_add_up():
+    data = random_graph(400, 500)
+    spokes = torch.stack([torch.zeros(300, dtype=torch.long), torch.arange(1, 301)])
+    data.edge_index = to_undirected(torch.cat([data.edge_index, spokes], 1))
+    predictor = Predictor(build("gcn"), data)
+    game = SetWeights(predictor, predictor.scopes(Variants.clean(np.arange(1))), predictor.clean_labels[:1])
+    (chance, ceiling), found = searched_levels(game, 0), shortlist.shortlisted_levels(game, 0)
+    assert (found[1] - chance) / (ceiling - chance) == pytest.approx(1, abs=0.02)
+
+
+def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge_but_for_a_constant(game):
     listed, turn = game.items.column < 20, np.where(game.items.column < 20, game.items.column, -1)
     sets = game.items.column[:, None] == np.arange(20)
     short = shortlist.Shortlist(game, listed, game.left_out(turn))
+    many = (np.random.default_rng(0).random(sets.shape) < 0.5) & listed[:, None]
+    exact = shortlist.Shortlist(game, listed)(game.everyone, many[listed])
+    np.testing.assert_allclose(exact, game(game.everyone, many), atol=1e-5)
     gaps = short(game.everyone, sets[listed]) - game(game.everyone, sets)
     assert np.ptp(gaps, axis=1).max() < 1e-5
 

@@ -8,6 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gxbench.core.ragged import Ragged
+from gxbench.graph.crop import crop
+from gxbench.graph.graph import Graph
+
 # Nodes -> a new tensor with what is added to their features. A node's row must not depend on the other nodes.
 FeatureNoise = Callable[[np.ndarray], Tensor]
 _NUMBERS_AT_ONCE = 1 << 18
@@ -25,6 +29,14 @@ class Features:
     def few(self, rows: int) -> bool:
         """Whether computing this many rows for each batch is less work than one pass over the graph."""
         return self.batches is not None and rows * self.batches < len(self.stored)
+
+    def few_around(self, graph: Graph, probes: Ragged, hops: int) -> bool:
+        """The same for the nodes within `hops` of each row of `probes`."""
+        if self.batches is None or self.few(graph.walks(hops)[probes.values].sum()):
+            return self.batches is not None
+        # Walks count a hub's neighbours once for each probe beside it.
+        none = Ragged.empty(len(probes))
+        return self.few(len(probes.values)) and self.few(len(crop(graph, none, none, probes, hops).hop))
 
     def rows(self, nodes: np.ndarray) -> Tensor:
         if self.few(len(nodes)):

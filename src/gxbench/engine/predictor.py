@@ -33,7 +33,7 @@ from gxbench.engine.general_subgraphs import GeneralSubgraphs
 from gxbench.engine.incremental.program import IncrementalModel
 from gxbench.engine.incremental.shadows import Untraceable
 from gxbench.engine.node_subgraphs import NodeSubgraphs
-from gxbench.engine.program import Occluder, Program, Subgraphs
+from gxbench.engine.program import Activations, Occluder, Program, Subgraphs
 from gxbench.engine.projection import projected
 from gxbench.engine.trials import rounding
 from gxbench.graph.graph import Graph, Variants
@@ -328,6 +328,15 @@ class Predictor:
 
         With `twice`, it has second derivatives.
         """
+        unedited = not len(variants.flips.values) and (free is None or not len(free.values))
+        if (
+            probes is not None
+            and unedited
+            and len(variants) > 1
+            and self.features.batches
+            and not self.level.argument
+        ):
+            return self._in_one_copy(variants, probes, layer)
         if self.tuned and not twice and layer in (-1, self.depth - 1):
             return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
         if self.incremental and probes is None:
@@ -335,6 +344,14 @@ class Predictor:
         if self.incremental and (embedding := self.incremental.formulas.layer(layer)):
             return self.incremental.compile(variants, free, probes, embedding)
         return self._on_crops(variants, free, probes, layer)
+
+    def _in_one_copy(self, variants: Variants, probes: Ragged, layer: int) -> Program:
+        """Where no clean pass is kept, what several targets need is then still computed only once."""
+        nodes, places = np.unique(probes.values, return_inverse=True)
+        program = self.compile(
+            variants.take(slice(1)), None, Ragged(nodes, np.array([0, len(nodes)])), layer=layer
+        )
+        return lambda *given, **options: Activations(*(rows[places] for rows in program(*given, **options)))
 
     def _on_crops(
         self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, layer: int = -1
@@ -353,7 +370,8 @@ class Predictor:
         probes = scopes.nodes if probe_all else self._whole.probes(scopes.variants.targets)
         if self.tuned:
             return GCNOccluder(self.tuned, scopes, probes, fill)
-        if lanes := self._in_lanes:
+        # Lanes need a clean pass, which features that few batches read are not worth.
+        if (lanes := self._in_lanes) and not self.features.few_around(self.graph, probes, self.depth):
             with suppress(Untraceable):
                 return lanes.occluder(scopes, probes, fill)
         return GeneralOccluder(self._general, scopes, probes, fill)

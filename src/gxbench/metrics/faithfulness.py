@@ -35,7 +35,7 @@ class FaithfulnessMeter:
         for find, chosen in (
             (levels.exact_levels, small),
             (partial(levels.searched_levels, seed=self._seed), ~small & ~large),
-            (partial(shortlisted_levels, seed=self._seed), large),
+            *((partial(shortlisted_levels, seed=self._seed), new == row) for row in new[large]),
         ):
             found[:, chosen] = self._on(find, scopes, labels, new[chosen])
         self._known |= {names[row]: each for row, each in zip(new, found.T, strict=True)}

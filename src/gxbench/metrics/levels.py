@@ -30,15 +30,18 @@ def exact_levels(game: SetWeights) -> np.ndarray:
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
     """The same from random sets, and from swaps on greedy sets, those of `refined` and fresh gradients' heads."""
     refinement, gains = refine(game), sampled_gains(game, derive(seed, "ceiling"))
-    ranks = head_ranks(game.items.ptr, gains)
-    searches = (
-        grown(game, refinement.shapley * 2),
-        refinement.search,
-        SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks)),
-    )
+    searches = converged(game, refinement.shapley, refinement.search, gains)
     chance, luckiest = random_sets(game, gains[:, 0], seed, RANDOM_SETS)
-    heaviest = np.max([refinement.weights, luckiest, *(each.converge().weight for each in searches)], 0)
+    heaviest = np.max([refinement.weights, luckiest, *(each.weight for each in searches)], 0)
     return game.mean_over_sizes(np.stack([chance, heaviest], 1)).T
+
+
+def converged(
+    game: SetWeights, shapley: np.ndarray, started: SetSearch, gains: np.ndarray
+) -> list[SetSearch]:
+    ranks = head_ranks(game.items.ptr, gains)
+    starts = grown(game, shapley * 2), started, SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks))
+    return [each.converge() for each in starts]
 
 
 def random_sets(game: SetWeights, gain: np.ndarray, seed: int, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,7 @@ class TunedGCN:
         """The rows that differ from the clean graph's. The first `gated` nodes of each copy get other features."""
         depth = len(self.layers)
         # Features that few batches will read are not worth a clean pass, so then every row is computed.
-        uncached = self.features.batches and self.features.few(self.graph.walks(depth)[probes.values].sum())
+        uncached = self.features.few_around(self.graph, probes, depth)
         # Following the edits outward first pays only where there are many probes to search from.
         narrow = gated is None and not uncached and len(probes.values) > len(probes)
         flips = flips.where(np.not_equal(*self.graph.ends(flips.values)))

@@ -125,13 +125,10 @@ class IncrementalModel:
             anchors = level.anchors(graph, variants.targets)
             probes = anchors if probes is None or (probes.sizes < anchors.sizes).any() else probes
         # Features that few batches will read are not worth a clean pass.
-        if features.batches and gated is None:
-            hops = max(self.formulas.hops(tuple(roots)).values())
-            gated = (
-                np.full(len(probes), graph.num_nodes)
-                if features.few(graph.walks(hops)[probes.values].sum())
-                else None
-            )
+        if gated is None and features.few_around(
+            graph, probes, max(self.formulas.hops(tuple(roots)).values())
+        ):
+            gated = np.full(len(probes), graph.num_nodes)
         return Reach(self.formulas, self.kinds, tuple(roots), variants, free, probes, gated)
 
 
