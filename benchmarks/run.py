@@ -38,11 +38,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cases = [Case(Path(folder, str(times)), times, arguments.device) for times in (1, 10)]
         if "api" in arguments.parts:
-            _show([_apart(_api_row, index, cases) for index in chosen])
+            show([apart(_api_row, index, cases) for index in chosen])
         if {"command", "dvc"} & set(arguments.parts):
-            _show(_interface_rows(chosen, cases, arguments.parts))
+            show(_interface_rows(chosen, cases, arguments.parts))
     if "million" in arguments.parts:
-        _show([_apart(audit_row, size, arguments.device) for size in SIZES])
+        show([apart(audit_row, size, arguments.device) for size in SIZES])
 
 
 def _api_row(index: int, cases: list[Case]) -> dict[str, str]:
@@ -90,7 +90,7 @@ def _interface_rows(chosen: list[int], cases: list[Case], parts: list[str]) -> l
     return rows
 
 
-def _apart(work: Callable[..., dict[str, str]], *arguments: Any) -> dict[str, str]:
+def apart(work: Callable[..., dict[str, str]], *arguments: Any) -> dict[str, str]:
     """In a new process, so that no earlier work counts toward its memory."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["__main__"])
@@ -104,7 +104,7 @@ def _duration(seconds: float) -> str:
     return f"{1e3 * seconds:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
-def _show(rows: list[dict[str, str]]) -> None:
+def show(rows: list[dict[str, str]]) -> None:
     print(pd.DataFrame(rows).to_markdown(index=False, disable_numparse=True), end="\n\n", flush=True)
 
 

@@ -32,7 +32,10 @@ class Grad(RelaxableExplainer):
         program = predictor.compile(scopes.variants, varied, twice=True)
         free_place = predictor.on_device(scopes.free.find(varied.owner, varied.values) + 1)
         scope_place = predictor.on_device(np.flatnonzero(scopes.edges.holds(varied)))
-        directions, labels = map(predictor.on_device, (scopes.directions(predictor.graph), labels))
+        directions, labels = (
+            predictor.on_device(scopes.directions(predictor.graph)),
+            predictor.on_device(labels),
+        )
 
         def relaxed(weights: Tensor) -> tuple[Tensor, Tensor]:
             weights = torch.cat([weights.new_ones(1), weights]).index_select(0, free_place).requires_grad_()

@@ -68,12 +68,11 @@ class PGExplainer(RelaxableExplainer):
                     predictor, nodes[start : start + self.batch_size], derive(seed, "thinning")
                 )
                 program = predictor.compile(scopes.variants, scopes.edges)
-                labels, per_edge = (
-                    predictor.clean_labels[scopes.variants.targets],
-                    1 / scopes.edges.sizes[scopes.edges.owner],
+                labels = predictor.on_device(predictor.clean_labels[scopes.variants.targets])
+                per_edge = predictor.on_device(1 / scopes.edges.sizes[scopes.edges.owner])
+                batches.append(
+                    (scopes, program, labels, per_edge, predictor.on_device(self._embed(predictor, scopes)))
                 )
-                given = map(predictor.on_device, (labels, per_edge, self._embed(predictor, scopes)))
-                batches.append((scopes, program, *given))
             # Trained on embeddings of unit size: a confident model's logits would saturate every mask at once.
             scale = _size([z for *_, z in batches])
             optimiser = adam(mlp.parameters(), self.learning_rate)

@@ -32,12 +32,13 @@ class FaithfulnessMeter:
         )
         small, large = scopes.items.sizes[new] <= levels.EXACT_EDGES, _large(scopes)[new]
         found = np.empty((2, len(new)))
-        for find, chosen in (
-            (levels.exact_levels, small),
-            (partial(levels.searched_levels, seed=self._seed), ~small & ~large),
-            *((partial(shortlisted_levels, seed=self._seed), new == row) for row in new[large]),
-        ):
-            found[:, chosen] = self._on(find, scopes, labels, new[chosen])
+        found[:, small] = self._on(levels.exact_levels, scopes, labels, new[small])
+        searched = partial(levels.searched_levels, seed=self._seed)
+        found[:, ~small & ~large] = self._on(searched, scopes, labels, new[~small & ~large])
+        for place in np.flatnonzero(large)[:, None]:
+            found[:, place] = self._on(
+                partial(shortlisted_levels, seed=self._seed), scopes, labels, new[place]
+            )
         self._known |= {names[row]: each for row, each in zip(new, found.T, strict=True)}
         chance, ceiling = np.array([self._known[name] for name in names]).reshape(-1, 2).T
         return self._placed(SetWeights(self._predictor, scopes, labels), explanations, chance, ceiling)

@@ -1,6 +1,7 @@
 """The scopes that an explainer is fitted on. Around hubs they are thinned, so that the sample need not shrink."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def scopes_to_fit(predictor: Predictor, targets: np.ndarray, seed: int) -> Scope
         _thinned(predictor.scopes(variants.take(slice(row, row + 1))), seed) for row in range(len(targets))
     ]
     nodes, edges = (Ragged.stack([getattr(part, name) for part in parts]) for name in ("nodes", "edges"))
-    aligned = {
+    aligned: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])
         for name in ("hop", "slot", "outer_degree")
     }
