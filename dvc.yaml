@@ -42,6 +42,7 @@ stages:
       - src/gxbench/metrics/set_weights.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/registry.py
       - src/gxbench/support/seeds.py
@@ -98,6 +99,7 @@ stages:
         - src/gxbench/models/sparse_gcn.py
         - src/gxbench/models/weights.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -161,6 +163,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -171,6 +174,7 @@ stages:
         - src/gxbench/models/weights.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -216,6 +220,7 @@ stages:
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
+        - src/gxbench/attacks/common/projection.py
         - src/gxbench/attacks/common/selection.py
         - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/gxattack.py
@@ -257,6 +262,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -268,6 +274,7 @@ stages:
         - src/gxbench/models/weights.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -356,6 +363,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -367,6 +375,7 @@ stages:
         - src/gxbench/models/weights.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -498,6 +507,7 @@ stages:
         - src/gxbench/models/weights.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
         - src/gxbench/support/seeds.py
@@ -548,6 +558,7 @@ stages:
       - src/gxbench/attacks/common/candidates.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
+      - src/gxbench/attacks/common/projection.py
       - src/gxbench/attacks/common/selection.py
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
@@ -588,6 +599,7 @@ stages:
       - src/gxbench/engine/trials.py
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/fit_sample.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/common/tolerance.py
@@ -599,6 +611,7 @@ stages:
       - src/gxbench/models/weights.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
@@ -649,6 +662,7 @@ stages:
         - src/gxbench/attacks/common/candidates.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
+        - src/gxbench/attacks/common/projection.py
         - src/gxbench/attacks/common/selection.py
         - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/flip.py
@@ -691,6 +705,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -702,6 +717,7 @@ stages:
         - src/gxbench/models/weights.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -757,6 +773,7 @@ stages:
       - src/gxbench/report/tidy.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/tables.py
@@ -862,6 +879,7 @@ stages:
       - src/gxbench/engine/trials.py
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/fit_sample.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
       - src/gxbench/explainers/common/tolerance.py
@@ -874,6 +892,7 @@ stages:
       - src/gxbench/report/style.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
@@ -939,6 +958,7 @@ stages:
       - src/gxbench/report/tidy.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/threats/threat.py

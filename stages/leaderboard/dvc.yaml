@@ -55,6 +55,7 @@ stages:
         - src/gxbench/models/sparse_gcn.py
         - src/gxbench/models/weights.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
@@ -171,6 +172,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -199,6 +201,7 @@ stages:
         - src/gxbench/randomisation/vectors.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
         - src/gxbench/support/seeds.py
@@ -323,6 +326,7 @@ stages:
         - src/gxbench/engine/trials.py
         - src/gxbench/engine/weighting.py
         - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
@@ -352,6 +356,7 @@ stages:
         - src/gxbench/randomisation/vectors.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
         - src/gxbench/support/seeds.py

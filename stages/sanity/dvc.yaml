@@ -42,6 +42,7 @@ stages:
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/differences.py
+      - src/gxbench/explainers/common/fit_sample.py
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
@@ -72,6 +73,7 @@ stages:
       - src/gxbench/randomisation/vectors.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
@@ -149,6 +151,7 @@ stages:
       - src/gxbench/engine/weighting.py
       - src/gxbench/explainers/common/base.py
       - src/gxbench/explainers/common/differences.py
+      - src/gxbench/explainers/common/fit_sample.py
       - src/gxbench/explainers/common/gradients.py
       - src/gxbench/explainers/common/mask_loss.py
       - src/gxbench/explainers/common/pair_mlp.py
@@ -176,6 +179,7 @@ stages:
       - src/gxbench/randomisation/vectors.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
@@ -272,6 +276,7 @@ stages:
       - src/gxbench/report/tidy.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
