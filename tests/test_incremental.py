@@ -1,5 +1,7 @@
 """The incremental back end against the hooked model on whole graphs, which shares none of its code."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -22,6 +24,7 @@ from gxbench.engine.incremental.lanes import LaneOccluder, LaneSubgraphs
 from gxbench.engine.incremental.program import IncrementalModel
 from gxbench.engine.incremental.shadows import Untraceable
 from gxbench.engine.predictor import Predictor
+from gxbench.engine.readout import readout_gradient
 from gxbench.graph.graph import Variants
 from gxbench.heterogeneous.training import Training
 from gxbench.support.seeds import seeded_globals
@@ -275,3 +278,15 @@ def test_only_the_rows_that_an_edit_reaches_are_computed():
         (2, 2),
         (4, 4),
     }
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+@pytest.mark.parametrize("kind", ["logits", "log_probabilities", "probabilities"])
+def test_a_readout_is_taken_for_linear_only_if_it_is(kind, columns):
+    task, labels = gxbench.Task(output=kind, multi_label=False), torch.tensor([0, 1])
+    outputs = torch.rand(2, columns, 5, generator=torch.Generator().manual_seed(0)) * 0.9 + 0.05
+    outputs = outputs if kind == "probabilities" else outputs.log()
+    for readout in (task.score, task.support):
+        (expected,) = torch.autograd.grad(readout(outputs.requires_grad_(), labels).sum(), outputs)
+        found = readout_gradient(partial(readout, labels=labels), outputs.shape, outputs.detach)
+        np.testing.assert_allclose(found, expected, rtol=1e-6)

@@ -10,6 +10,7 @@ from torch import Tensor
 from gxbench.core.ragged import offsets
 from gxbench.engine.gcn.program import TunedGCN
 from gxbench.engine.gcn.subgraph_kernels import LANES, Layout, Parameters, Scratch, evaluate
+from gxbench.engine.readout import readout_gradient
 from gxbench.graph.graph import Graph
 from gxbench.graph.scope import Scopes
 from gxbench.support.simd import packed
@@ -45,10 +46,11 @@ class GCNSubgraphs:
         self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
     ) -> np.ndarray:
         weights = np.ascontiguousarray(weights, np.float32)
-        logits, d_weights = self._logits(owner, weights).requires_grad_(), np.empty_like(weights)
-        with torch.enable_grad():
-            (d_logits,) = torch.autograd.grad(readout(self.finish(logits)).sum(), logits)
-        self._run(owner, weights, d_logits.contiguous().numpy(), d_weights)
+        d_weights, shape = np.empty_like(weights), (len(owner), self.parameters.widths[-1], weights.shape[1])
+        d_logits = readout_gradient(
+            lambda logits: readout(self.finish(logits)), shape, lambda: self._logits(owner, weights)
+        )
+        self._run(owner, weights, d_logits, d_weights)
         return d_weights
 
     def _logits(self, owner: np.ndarray, weights: np.ndarray) -> Tensor:

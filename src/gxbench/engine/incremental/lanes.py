@@ -16,6 +16,7 @@ from gxbench.engine.incremental.plan import Plan
 from gxbench.engine.incremental.reach import Reach
 from gxbench.engine.incremental.shadows import require
 from gxbench.engine.incremental.values import FEATURES, READOUTS, WEIGHTS, Value, in_order
+from gxbench.engine.readout import readout_gradient
 from gxbench.graph.scope import Scopes
 from gxbench.support.simd import packed
 
@@ -43,12 +44,14 @@ class LaneSubgraphs:
         self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
     ) -> np.ndarray:
         weights = np.ascontiguousarray(weights, np.float32)
-        outputs, d_weights = self(owner, weights).requires_grad_(), np.empty_like(weights)
-        with torch.enable_grad():
-            (d_outputs,) = torch.autograd.grad(readout(outputs).sum(), outputs)
+        d_weights, shape = (
+            np.empty_like(weights),
+            (len(owner), self.code.instructions[-1, WIDTH], weights.shape[1]),
+        )
+        d_outputs = readout_gradient(readout, shape, lambda: self(owner, weights))
         if len(weights):
             values, slopes = np.split(_scratch(2 * self.room), 2)
-            evaluate(self.code, values, slopes, owner, weights, d_outputs.contiguous().numpy(), d_weights)
+            evaluate(self.code, values, slopes, owner, weights, d_outputs, d_weights)
         return d_weights
 
 

@@ -1,14 +1,14 @@
 """Write down what a model computes, one of PyTorch's own operations at a time."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from gxbench.engine.incremental.composites import COMPOSITES
 from gxbench.engine.incremental.shadows import ITEM, VALUE, Shadows, item_of, require
@@ -43,6 +43,15 @@ _ENTRYWISE = {
 _BACKWARD = "it reduces over the arcs that leave a node"
 
 
+def _flat(arguments: tuple) -> list:
+    return [leaf for each in arguments for leaf in (each if isinstance(each, list | tuple) else [each])]
+
+
+@cache
+def _is_composite(operation: Any) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(operation.name(), "CompositeImplicitAutograd")
+
+
 class Recorder(TorchDispatchMode):
     """`ends` [2, items] holds the items of each arc's source and sink, and 0 for a node.
 
@@ -61,10 +70,10 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, operation: Any, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
         shadows, kwargs, name = self.shadows, kwargs or {}, operation.overloadpacket.__name__
         # Inside a composite, PyTorch no longer takes its own composites apart.
-        if torch._C._dispatch_has_kernel_for_dispatch_key(operation.name(), "CompositeImplicitAutograd"):
+        if _is_composite(operation):
             with self:
                 return operation.decompose(*args, **kwargs)
-        followed = list(filter(shadows.follows, tree_leaves((args, kwargs))))
+        followed = list(filter(shadows.follows, _flat((*args, *kwargs.values()))))
         in_place, name = name.endswith("_") and not name.endswith("__"), name.removesuffix("_")
         if (
             not followed
@@ -156,7 +165,7 @@ class Recorder(TorchDispatchMode):
             dim, index = more[0] % max(table.dim(), 1), more[1]
         elif name == "index":
             dim, index = next((dim, each) for dim, each in enumerate(more[0]) if each is not None)
-        indices = [each for each in tree_leaves(more) if torch.is_tensor(each)]
+        indices = [each for each in _flat(more) if torch.is_tensor(each)]
         listed = len(indices) == 1 and index.dtype != torch.bool
         if any(map(shadows.varies, indices)):
             require(listed and dim == 0 and name != "gather", "it picks rows by their values")
@@ -203,7 +212,7 @@ class Recorder(TorchDispatchMode):
 
     def _put(self, name: str, operation: Callable, target: Tensor, *more: Any) -> np.ndarray:
         at = {"copy": 0, "index_put": 1, "index_copy": 2}[name]
-        require(not any(map(self.shadows.varies, tree_leaves(more[:at]))), "it picks rows by their values")
+        require(not any(map(self.shadows.varies, _flat(more[:at]))), "it picks rows by their values")
         require(name != "index_put" or not any(more[2:]), "it accumulates with index_put")
         require(more[at].dtype == target.dtype or not self.shadows.varies(more[at]), "it casts as it copies")
         return operation(self._shadow(target), *more[:at], self._shadow(more[at])).numpy()

@@ -48,12 +48,12 @@ class Shadows:
         return self.follows(tensor) and bool((self[tensor] >= VALUE).any())
 
     def __getitem__(self, tensor: Tensor) -> np.ndarray:
-        if not self.follows(tensor):
+        if not self.follows(tensor) or not tensor.numel():
             return np.zeros(tensor.shape, np.int64)
         first, codes = self._storages[tensor.untyped_storage()._cdata]
         require(first.element_size() == tensor.element_size(), "it reads memory as another dtype")
         strides = [8 * each for each in tensor.stride()]
-        return np.lib.stride_tricks.as_strided(codes[tensor.storage_offset() :], tensor.shape, strides)
+        return np.ndarray(tensor.shape, np.int64, codes, 8 * tensor.storage_offset(), strides)
 
     def __setitem__(self, tensor: Tensor, codes: np.ndarray | int) -> None:
         if not self.follows(tensor):
