@@ -129,7 +129,7 @@ def test_a_tu_folder_and_its_zip_equal_pyg(tmp_path):
     for source in raw, raw.parent, tmp_path / "root", archive:
         graphs = gxbench.load(source)
         assert_equal(graphs, expected, ("x", "edge_index", "edge_attr", "y"))
-        assert [graph.truth_pairs.tolist() for graph in graphs] == [[[1, 2]], [], []]
+        assert [graph.truth_edges.tolist() for graph in graphs] == [[[1, 2]], [], []]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +138,7 @@ def test_a_tu_folder_and_its_zip_equal_pyg(tmp_path):
         ({"A": TU["A"].replace("5, 6", "4, 6")}, "TOY_A.txt, line 6: joins nodes of two graphs"),
         ({"A": TU["A"].replace("2, 1", "0, 1")}, "line 1: names node 0, but the nodes are 1 to 6"),
         ({"graph_indicator": "1\n1\n1\n3\n2\n2\n"}, "line 4: graph 3 is out of turn"),
+        ({"A": "#REF!, 1\n" + TU["A"]}, "line 1: '#REF!' in column '1' is not a plain number"),
         ({"graph_labels": "1\n0\n"}, "has 2 rows for 3 graphs"),
         ({"node_labels": "1\n2\n1.5\n3\n1\n1\n"}, "line 3: 1.5 is not a plain whole number"),
     ],
@@ -146,6 +147,11 @@ def test_a_broken_tu_archive_is_refused_by_file_and_line(tmp_path, changes, mess
     archive = shutil.make_archive(tmp_path / "toy", "zip", write_tu(tmp_path / "TOY", **changes))
     with pytest.raises(InputError, match=f"toy.zip.*{message}"):
         gxbench.load(archive)
+
+
+def test_tu_rows_may_end_in_a_separator(tmp_path):
+    graphs = gxbench.load(write_tu(tmp_path / "a", A=TU["A"].replace("\n", ",\r\n")))
+    assert_equal(graphs, gxbench.load(write_tu(tmp_path / "b")))
 
 
 @pytest.fixture
@@ -195,7 +201,7 @@ def test_the_published_files_are_recognised_and_read(reference_data):
     folder = reference_data / "molecules"
     assert all(published.copy_of(folder / source.file) == name for name, source in published.SOURCES.items())
     graphs = gxbench.load(folder / "Mutagenicity.zip")
-    assert (len(graphs), sum(len(graph.truth_pairs) > 0 for graph in graphs)) == (4337, 1015)
+    assert (len(graphs), sum(len(graph.truth_edges) > 0 for graph in graphs)) == (4337, 1015)
     graphs = gxbench.load(folder / "delaney-processed.csv", label="measured log solubility in mols per litre")
     assert (len(graphs), graphs[0].y.item()) == (1128, pytest.approx(-0.77))
 
@@ -204,11 +210,11 @@ def test_ba_2motifs_are_trees_with_a_shuffled_motif():
     graphs = gxbench.load("ba-2motifs")
     assert len(graphs) == 1000
     for graph in graphs[:20]:
-        whole, motif = nx.Graph(graph.edge_index.T.tolist()), nx.Graph(graph.truth_pairs.tolist())
+        whole, motif = nx.Graph(graph.edge_index.T.tolist()), nx.Graph(graph.truth_edges.tolist())
         assert nx.is_isomorphic(motif, nx.house_graph() if graph.y else nx.cycle_graph(5))
         assert nx.is_tree(whole.subgraph(set(range(25)) - set(motif)))
         assert (nx.cut_size(whole, motif), len(whole.edges)) == (1, 20 + len(motif.edges))
-    assert torch.cat([graph.truth_pairs for graph in graphs]).float().mean() == pytest.approx(12, abs=0.3)
+    assert torch.cat([graph.truth_edges for graph in graphs]).float().mean() == pytest.approx(12, abs=0.3)
 
 
 @pytest.mark.parametrize("regression", [False, True])

@@ -1,6 +1,6 @@
 """Scores over scopes, and the rankings that they give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -80,6 +80,11 @@ class Explanations:
         np.fmin.at(least, items.owner, self.importance.astype(float))
         lowest = self.importance == least[items.owner]
         return lowest & (items.count(lowest) > 1)[items.owner]
+
+    def take(self, rows: np.ndarray, scopes: "Scopes") -> "Explanations":
+        """Those of `rows`, which may repeat. `scopes` are those rows' own."""
+        scores, failed = self.scores[self.items.positions(rows).values], (self.status == FAILED)[rows]
+        return replace(self, scopes=scopes, scores=scores, node_scores=None, failed=failed)
 
     def ranks(self, seed: int, head: int | None = None) -> np.ndarray:
         """Each item's place in its scope, 0 being the most important. Places from `head` on are not told apart.

@@ -31,5 +31,5 @@ def _graph(label: int, generator: np.random.Generator) -> Data:
         x=torch.ones(len(number), 1),
         edge_index=to_undirected(pairs.T),
         y=torch.tensor([label]),
-        truth_pairs=number[motif].sort(1).values,
+        truth_edges=number[motif].sort(1).values,
     )

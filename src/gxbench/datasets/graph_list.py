@@ -14,7 +14,8 @@ class GraphList(list[Data]):
     """A plain list that also holds what its file said about all the graphs.
 
     A graph's `y` has one entry: a class as int64, -1 for none, or a value to regress as float32, NaN for none.
-    Its ground truth, if any, is `truth_matches` with rows (pattern, match, node), or `truth_pairs` with rows (u, v).
+    Its ground truth, if any, is `truth_edges` with rows (u, v). Where that is the union of several matches,
+    `truth_matches` has rows (pattern, match, node).
     """
 
     def __init__(

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field
-from torch_geometric.data import Data, HeteroData
 
-from gxbench.datasets.graph_list import GraphList
 from gxbench.support.errors import InputError
 from gxbench.support.settings import Settings, Whole
 
@@ -36,7 +34,7 @@ class Options(Settings):
 
 
 class Reading(NamedTuple):
-    data: Data | HeteroData | GraphList
+    data: Any  # a Data, a HeteroData or a GraphList
     notes: Sequence[str] = ()  # for each file, what its columns or arrays were read as
 
 

@@ -9,6 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
@@ -113,7 +114,7 @@ def _read(path: Path, files: Mapping[str, Path], options: Options) -> Reading:
         if edge_attr is not None:
             graph.edge_attr = torch.from_numpy(edge_attr[arcs])
         if true is not None:
-            graph.truth_pairs = torch.from_numpy(np.unique(np.sort(ends[arcs[true[arcs]]] - start), axis=0))
+            graph.truth_edges = torch.from_numpy(np.unique(np.sort(ends[arcs[true[arcs]]] - start), axis=0))
         graphs.append(graph)
     roles = {
         "graphs": f"{len(graphs):,}",
@@ -126,9 +127,10 @@ def _read(path: Path, files: Mapping[str, Path], options: Options) -> Reading:
 
 
 def _open(path: Path, max_rows: int, encoding: str | None) -> Table:
-    file = Delimited(path, max_rows, [], encoding)
+    file = Delimited(path, max_rows, [], encoding, is_id=lambda text: text.startswith("#") and len(text) > 1)
     file.drop_titles()
-    return file.table(None, lambda name, place: False)
+    table = file.table(None, lambda name, place: False)
+    return replace(table, frame=table.frame.loc[:, table.frame.ne("").any()])  # a separator may end each row
 
 
 def _whole(table: Table, columns: int | None = None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -50,7 +50,10 @@ class GINE(nn.Module):
     ) -> None:
         super().__init__()
         self.nodes, self.edges = nodes, edges
-        self.convs = nn.ModuleList(GINEConv(_mlp(width, width)) for _ in range(layers))
+        # With eps = -1 the first layer skips a node's own row, so a node counts only through its edges.
+        self.convs = nn.ModuleList(
+            GINEConv(_mlp(width, width), 0 if layer else -1) for layer in range(layers)
+        )
         self.head = _mlp(width, outputs)
         self.register_buffer("shift", torch.zeros(()))
         self.register_buffer("scale", torch.ones(()))
@@ -72,7 +75,7 @@ def _mlp(width: int, outputs: int) -> nn.Sequential:
 @contextmanager
 def _normalised(model: GINE) -> Iterator[None]:
     """Batch normalisation, without which training often stalls. It is then folded into the linear layers."""
-    mlps = [*(conv.nn for conv in model.convs), model.head]
+    mlps: list[Any] = [*(conv.nn for conv in model.convs), model.head]
     for mlp in mlps:
         mlp.insert(1, nn.BatchNorm1d(mlp[0].out_features))
     model.train()
@@ -104,9 +107,9 @@ class GineTraining(Settings):
 
     layers: int = Field(default=3, ge=1, le=16)
     width: int = Field(default=32, ge=1, le=4096)
-    steps: int = Field(default=1500, ge=10)
-    batch_size: int = Field(default=64, ge=4)
-    learning_rate: float = Field(default=0.01, gt=0)
+    steps: int = Field(default=1200, ge=10)
+    batch_size: int = Field(default=32, ge=4)
+    learning_rate: float = Field(default=0.005, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
 
     def untrained(self, graphs: Sequence[Data], seed: int = 0) -> GINE:

@@ -15,6 +15,7 @@ class Failure(NamedTuple):
     target: int
     flips: tuple[int, ...]  # the keys of the edges
     error: str
+    molecule: str = ""  # the SMILES of the analogue, if it was one
 
 
 _LOG: ContextVar[list[Failure] | None] = ContextVar("failures", default=None)
@@ -48,6 +49,7 @@ def describe_failures(summary: Mapping[str, Any]) -> str:
     first = summary["first"]
     flips = ", ".join(f"{flip['action']} ({flip['u']}, {flip['v']})" for flip in first["flips"])
     where = f"after the flips {flips}" if flips else "without flips"
+    where = f"as the molecule {first['molecule']}" if "molecule" in first else where
     return (
         f"The explainer failed on {summary['count']:,} graph(s) of {summary['targets']:,} target(s). No figure "
         f"includes those, and none counts as an attack's success. The first was target {first['target']}, "

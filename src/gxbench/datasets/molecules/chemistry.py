@@ -22,8 +22,8 @@ def rdkit() -> Any:
     return Chem
 
 
-def parse(smiles: str) -> "Mol | None":
-    """None unless RDKit accepts the whole text as one or more atoms."""
+def parse(smiles: str) -> Any:
+    """A `Mol`, or None unless RDKit accepts the whole text as one or more atoms."""
     chem = rdkit()
     settings = chem.SmilesParserParams()
     settings.parseName = False  # or "CC O" would be an ethane that is called O

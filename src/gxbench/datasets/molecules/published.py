@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.request import urlopen
 
+import numpy as np
 import torch
 from torch_geometric.data import Data
 
 from gxbench.datasets.graph_list import GraphList
 from gxbench.datasets.molecules.chemistry import parse, rdkit
 from gxbench.datasets.molecules.smiles_table import read_smiles_table
+from gxbench.datasets.molecules.truths import true_bonds
 from gxbench.datasets.reading import Options, Reading
 from gxbench.datasets.tu import read_tu
 from gxbench.support.errors import InputError
@@ -116,12 +118,12 @@ def read_published(name: str, path: Path) -> Reading:
         reading = read_tu(path, Options())
     else:
         reading = read_smiles_table(path, Options(smiles="smiles", label=source.label))  # type: ignore[assignment]
-    graphs: GraphList = reading.data  # type: ignore[assignment]
+    graphs: GraphList = reading.data
     if name == "mutagenicity":
         graphs.class_names = ["mutagen", "nonmutagen"]
         for graph in graphs:
             if graph.y:  # the groups explain why a molecule is a mutagen, and not why it is none
-                graph.truth_pairs = graph.truth_pairs[:0]
+                graph.truth_edges = graph.truth_edges[:0]
     if not source.patterns:
         return reading
     # The `label` column of the two carbonyl files belongs to another task.
@@ -131,7 +133,7 @@ def read_published(name: str, path: Path) -> Reading:
 
 
 def label_by_patterns(graphs: list[Data], *patterns: str) -> None:
-    """Set each molecule's `y` to whether every SMARTS pattern matches, and its `truth_matches` to where."""
+    """Set each molecule's `y` to whether every SMARTS pattern matches, and its ground truth to where."""
     chem = rdkit()
     with chem.rdBase.BlockLogs():
         queries = [chem.MolFromSmarts(pattern) for pattern in patterns]
@@ -141,7 +143,7 @@ def label_by_patterns(graphs: list[Data], *patterns: str) -> None:
         )
     for graph in graphs:
         molecule = parse(graph.smiles)
-        matches = [molecule.GetSubstructMatches(query) for query in queries]  # type: ignore[union-attr]
+        matches = [molecule.GetSubstructMatches(query) for query in queries]
         rows = [
             (pattern, match, atom)
             for pattern, found in enumerate(matches if all(matches) else ())
@@ -150,3 +152,7 @@ def label_by_patterns(graphs: list[Data], *patterns: str) -> None:
         ]
         graph.y = torch.tensor([int(bool(rows))])
         graph.truth_matches = torch.tensor(rows, dtype=torch.int64).view(-1, 3)
+        graph.truth_nodes = graph.truth_matches[:, 2].unique()
+        bonds = graph.edge_index[:, graph.edge_index[0] < graph.edge_index[1]].numpy()
+        atoms = np.isin(np.arange(len(graph.x)), graph.truth_nodes.numpy())
+        graph.truth_edges = torch.from_numpy(bonds.T[true_bonds(atoms[None], bonds)[0]])
