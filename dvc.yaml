@@ -29,6 +29,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
@@ -157,6 +158,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -256,6 +258,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -285,7 +288,8 @@ stages:
         - src/gxbench/tasks/level.py
         - src/gxbench/tasks/node_level.py
         - src/gxbench/tasks/task.py
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -357,6 +361,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -386,7 +391,8 @@ stages:
         - src/gxbench/tasks/level.py
         - src/gxbench/tasks/node_level.py
         - src/gxbench/tasks/task.py
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -493,6 +499,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -519,7 +526,8 @@ stages:
         - src/gxbench/tasks/level.py
         - src/gxbench/tasks/node_level.py
         - src/gxbench/tasks/task.py
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -593,6 +601,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
@@ -622,7 +631,8 @@ stages:
       - src/gxbench/tasks/level.py
       - src/gxbench/tasks/node_level.py
       - src/gxbench/tasks/task.py
-      - src/gxbench/threats
+      - src/gxbench/threats/referee.py
+      - src/gxbench/threats/threat.py
       - stages/common/artefacts.py
       - stages/common/params.py
       - stages/paper/benches.py
@@ -699,6 +709,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -728,7 +739,8 @@ stages:
         - src/gxbench/tasks/level.py
         - src/gxbench/tasks/node_level.py
         - src/gxbench/tasks/task.py
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/benches.py
@@ -873,6 +885,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
@@ -903,7 +916,8 @@ stages:
       - src/gxbench/tasks/level.py
       - src/gxbench/tasks/node_level.py
       - src/gxbench/tasks/task.py
-      - src/gxbench/threats
+      - src/gxbench/threats/referee.py
+      - src/gxbench/threats/threat.py
       - stages/common/artefacts.py
       - stages/common/names.py
       - stages/common/params.py

@@ -22,7 +22,10 @@ stages:
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
+        - src/gxbench/datasets/molecules/chemistry.py
+        - src/gxbench/datasets/molecules/published.py
+        - src/gxbench/datasets/molecules/smiles_table.py
+        - src/gxbench/datasets/molecules/truths.py
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -96,7 +99,20 @@ stages:
         - stages/leaderboard/score.py
         - data/leaderboard
         - src/gxbench/api/synhin.py
-        - src/gxbench/attacks/common
+        - src/gxbench/attacks/common/aims.py
+        - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/beam.py
+        - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/evolution.py
+        - src/gxbench/attacks/common/mask_attack.py
+        - src/gxbench/attacks/common/mutations.py
+        - src/gxbench/attacks/common/objective.py
+        - src/gxbench/attacks/common/pairs.py
+        - src/gxbench/attacks/common/projection.py
+        - src/gxbench/attacks/common/queries.py
+        - src/gxbench/attacks/common/selection.py
+        - src/gxbench/attacks/common/shortlist.py
+        - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/loss.py
@@ -125,7 +141,10 @@ stages:
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
+        - src/gxbench/datasets/molecules/chemistry.py
+        - src/gxbench/datasets/molecules/published.py
+        - src/gxbench/datasets/molecules/smiles_table.py
+        - src/gxbench/datasets/molecules/truths.py
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -166,6 +185,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -208,7 +228,8 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/tasks
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/params.py
         - stages/leaderboard/entry.py
         - stages/leaderboard/settings.py
@@ -250,7 +271,20 @@ stages:
         - stages/leaderboard/smooth.py
         - data/leaderboard
         - src/gxbench/api/synhin.py
-        - src/gxbench/attacks/common
+        - src/gxbench/attacks/common/aims.py
+        - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/beam.py
+        - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/evolution.py
+        - src/gxbench/attacks/common/mask_attack.py
+        - src/gxbench/attacks/common/mutations.py
+        - src/gxbench/attacks/common/objective.py
+        - src/gxbench/attacks/common/pairs.py
+        - src/gxbench/attacks/common/projection.py
+        - src/gxbench/attacks/common/queries.py
+        - src/gxbench/attacks/common/selection.py
+        - src/gxbench/attacks/common/shortlist.py
+        - src/gxbench/attacks/common/soft_scope.py
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/loss.py
@@ -279,7 +313,10 @@ stages:
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
+        - src/gxbench/datasets/molecules/chemistry.py
+        - src/gxbench/datasets/molecules/published.py
+        - src/gxbench/datasets/molecules/smiles_table.py
+        - src/gxbench/datasets/molecules/truths.py
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -320,6 +357,7 @@ stages:
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
         - src/gxbench/engine/projection.py
+        - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
         - src/gxbench/engine/tracking.py
@@ -363,7 +401,8 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/tasks
-        - src/gxbench/threats
+        - src/gxbench/threats/referee.py
+        - src/gxbench/threats/threat.py
         - stages/common/params.py
         - stages/leaderboard/entry.py
         - stages/leaderboard/settings.py

@@ -35,6 +35,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
@@ -144,6 +145,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
@@ -249,6 +251,7 @@ stages:
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
       - src/gxbench/engine/projection.py
+      - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
       - src/gxbench/engine/tracking.py
