@@ -17,6 +17,7 @@ from run import apart, show
 from torch import Tensor, nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import Data
+from torch_geometric.transforms import RandomLinkSplit
 from torch_geometric.utils import add_self_loops, degree
 
 import gxbench
@@ -84,6 +85,7 @@ ATTACKS: dict[str, tuple[Attack, int, str, int]] = {
 }
 AUDITS = {
     "minesweeper": ("heterophilous/minesweeper.npz", "GraphSAGE", 200),
+    "cora-links": ("cora", "GAE", 100),
     "cora": ("cora", "APPNP", 50),
     "tolokers": ("heterophilous/tolokers.npz", "GCN", 20),
 }
@@ -114,11 +116,31 @@ def per_target(name: str, nodes: int) -> dict[str, str]:
     return row
 
 
+def link_system(data: Data, count: int) -> tuple[nn.Module, Data, list]:
+    """A graph autoencoder, the graph without a tenth of its edges, and `count` of those."""
+    with seeded_globals(0):
+        seen, _, unseen = RandomLinkSplit(0, 0.1, is_undirected=True, split_labels=True)(data)
+        model = pyg.GAE(MODELS["GCN"](data.num_features, WIDTH))
+        optimiser = torch.optim.Adam(model.parameters(), 0.01)
+        for _ in range(50):
+            optimiser.zero_grad()
+            model.recon_loss(model.encode(seen.x, seen.edge_index), seen.pos_edge_label_index).backward()
+            optimiser.step()
+    return (
+        model.eval(),
+        Data(seen.x, seen.edge_index),
+        list(map(tuple, unseen.pos_edge_label_index.T[:count].tolist())),
+    )
+
+
 def default_audit(folder: Path, name: str, targets: int | None) -> dict[str, str]:
     file, kind, count = AUDITS[name]
-    data = gxbench.load(folder / file)
-    model, start = trained(kind, data, 100), time.perf_counter()
-    report = gxbench.audit(model, data, "ig", targets=targets or count)
+    data, chosen = gxbench.load(folder / file), targets or count
+    model, data, chosen = (
+        link_system(data, chosen) if kind == "GAE" else (trained(kind, data, 100), data, chosen)
+    )
+    start = time.perf_counter()
+    report = gxbench.audit(model, data, "ig", targets=chosen)
     return {
         "Graph": name,
         "Model": kind,

@@ -42,10 +42,22 @@ from gxbench.graph.scope import Scopes
 from gxbench.graph.spaces import EDGES, FeatureSpace, Space, SpaceName, space_of
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
+from gxbench.support.seeds import normal_rows
 from gxbench.tasks.joining import joined
 from gxbench.tasks.task import Task
 
-_DERIVED = ("_whole", "_exact", "_general", "tuned", "incremental", "_latest", "clean_output", "clean_labels")
+_PROFILE = 32  # random directions, which keep distances roughly
+_DERIVED = (
+    "node_profiles",
+    "_whole",
+    "_exact",
+    "_general",
+    "tuned",
+    "incremental",
+    "_latest",
+    "clean_output",
+    "clean_labels",
+)
 
 
 class Instance(NamedTuple):
@@ -283,10 +295,14 @@ class Predictor:
         hops = None if reach is None else max(2 * self.depth, reach.hops - 1)
         return Batching(self._exact.cropped_graph, self.depth, hops, batch_factor(self.device), self.level)
 
-    @property
+    @cached_property
     def node_profiles(self) -> Tensor:
-        """A row per node, in which nodes that are alike are close: its output if it has one, or else its features."""
-        return self.x if self.level.argument else self.clean_output
+        """A short row per node, in which nodes that are alike are close: its output if it has one, or its features."""
+        if not self.level.argument:
+            return self.clean_output
+        if (width := self.x.shape[1]) <= _PROFILE:
+            return self.x
+        return self.x.float() @ normal_rows(0, np.arange(width), _PROFILE)
 
     def on_device(self, values: np.ndarray | Tensor) -> Tensor:
         """For a loop around a program, whose results stay where its weights or masks are."""

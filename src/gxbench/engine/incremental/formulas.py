@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gxbench.engine.incremental.recording import Recorder
 from gxbench.engine.incremental.shadows import ITEM, VALUE, Shadows, Untraceable, item_of, require
-from gxbench.engine.incremental.simplifying import simplified
+from gxbench.engine.incremental.simplifying import Simplifier
 from gxbench.engine.incremental.sketch import Kinds, Sketch
 from gxbench.engine.incremental.values import MASKS, READOUTS, REDUCTIONS, WEIGHTS, Value, in_order
 from gxbench.engine.relaxation import RelaxedModel
@@ -23,6 +23,7 @@ ByType = tuple[Value, ...]  # one for each node type; for links or graphs, just 
 @dataclass(frozen=True, eq=False)
 class Formulas:
     output: ByType
+    alone: ByType  # the same, for less work where it is read at one target only
     layers: list[ByType | None]  # what each message-passing layer returns
     last_hidden: ByType | None  # what the last one gets
     category: str | None  # as in `Kinds`
@@ -32,7 +33,11 @@ class Formulas:
     @cached_property
     def stored(self) -> set[Value]:
         """The values whose clean rows are worth keeping: any other costs a few operations on those."""
-        roots = [value for each in (self.output, *self.layers, self.last_hidden) for value in each or ()]
+        roots = [
+            value
+            for each in (self.output, self.alone, *self.layers, self.last_hidden)
+            for value in each or ()
+        ]
         everything = in_order(roots)
         sent = (value.args[0] for value in everything if value.op in ("source", "sink"))
         wanted = (*roots, *sent, *(value for value in everything if value.op in REDUCTIONS))
@@ -110,7 +115,10 @@ def formulas_of(kinds: Kinds) -> Formulas:
         if_any(layers[-1][0]) if layers else None,
         *(if_any(each) for _, each in layers),
     ]
-    new = simplified((value for each in found for value in each or ()), found[1] or ())
+    simplifier = Simplifier()
+    new = simplifier.simplified((value for each in found for value in each or ()), found[1] or ())
     roots = [each and tuple(new[value] for value in each) for each in found]
     assert roots[0]
-    return Formulas(roots[0], roots[2:], roots[1], kinds.category, frozenset(kinds.examples))
+    inward = new if general.level.apart else simplifier.simplified(found[0] or (), inward=True)
+    alone = tuple(inward[value] for value in found[0] or ())
+    return Formulas(roots[0], alone, roots[2:], roots[1], kinds.category, frozenset(kinds.examples))

@@ -85,9 +85,8 @@ class IncrementalModel:
         return IncrementalProgram(self, reach, free, reach.first(sizes), layer or self.formulas.output)
 
     def subgraphs(self, variants: Variants, edges: Ragged) -> LaneSubgraphs:
-        return LaneSubgraphs(
-            self.clean, self._reach([self._at_targets], variants, edges), edges, self._at_targets
-        )
+        output = self._of_targets(self.formulas.alone)
+        return LaneSubgraphs(self.clean, self._reach([output], variants, edges), edges, output)
 
     def occluder(self, scopes: Scopes, probes: Ragged, fill: Tensor) -> LaneOccluder:
         """Raises `Untraceable` where lanes cannot do it."""
@@ -95,25 +94,28 @@ class IncrementalModel:
             len(self.formulas.output) == 1 or len(probes.values) == len(probes),
             "it has several types of output",
         )
-        reach = self._reach([self._at_targets], scopes.variants, scopes.free, probes, scopes.nodes.sizes)
-        return LaneOccluder(self.clean, reach, scopes, self._at_targets, probes, torch.atleast_2d(fill))
+        output = self._of_targets(
+            self.formulas.alone if len(probes.values) == len(probes) else self.formulas.output
+        )
+        reach = self._reach([output], scopes.variants, scopes.free, probes, scopes.nodes.sizes)
+        return LaneOccluder(self.clean, reach, scopes, output, probes, torch.atleast_2d(fill))
 
     def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
         """As `Predictor.last_hidden`."""
         (hidden,), none = self.formulas.last_hidden or (), Ragged.empty(len(scopes))
         rows = self.compile(scopes.variants, None, scopes.nodes, (hidden,))().embedding.requires_grad_()
-        reach = self._reach([self._at_targets], scopes.variants, none, gated=scopes.nodes.sizes)
+        root = self._of_targets(self.formulas.output)
+        reach = self._reach([root], scopes.variants, none, gated=scopes.nodes.sizes)
         plan = Plan(self.clean, reach, none, {hidden})
-        output, places, nodes = plan.at_targets(self._at_targets), reach.nodes(hidden).places, reach.cut.nodes
+        output, places, nodes = plan.at_targets(root), reach.nodes(hidden).places, reach.cut.nodes
         # Both searches find the nodes in one order.
         given = rows[nodes.column[places] + scopes.nodes.ptr[nodes.owner[places]]].to(self.device)
         found = output.rows(plan({hidden: given}, self.device), self.device).cpu()
         return rows.detach(), torch.autograd.grad(objective(found), rows)[0]
 
-    @property
-    def _at_targets(self) -> Value:
+    def _of_targets(self, root: ByType) -> Value:
         schema = self.clean.graph.schema
-        return self.formulas.output[schema.labelled if schema and len(self.formulas.output) > 1 else 0]
+        return root[schema.labelled if schema and len(root) > 1 else 0]
 
     def _reach(
         self, roots: Sequence[Value], variants: Variants, free: Ragged, probes: Ragged | None = None,

@@ -8,27 +8,32 @@ import torch
 from torch import Tensor
 
 from gxbench.engine.incremental.operations import by_rows
-from gxbench.engine.incremental.values import FEATURES, REDUCTIONS, Function, Value, Values, in_order
+from gxbench.engine.incremental.values import FEATURES, REDUCTIONS, WEIGHTS, Function, Value, Values, in_order
 
 _ENDS = ("source", "sink")
 _FINITE = Function("nan_to_num", (..., 0.0, 0.0, 0.0))
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
 
 
-def simplified(roots: Iterable[Value], kept: Collection[Value]) -> dict[Value, Value]:
-    """What stands for each value. Whatever was computed from one of `kept` still is."""
-    simplifier, new = _Simplifier(), dict[Value, Value]()
-    for value in in_order(roots):
-        new[value] = simplifier.like(value, *(new[each] for each in value.args))
-        if value in kept:
-            simplifier.kept.add(new[value])
-    return new
-
-
-class _Simplifier(Values):
+class Simplifier(Values):
     def __init__(self) -> None:
         super().__init__()
         self.kept: set[Value] = set()
+        self._inward, self._least = False, dict[Value, float]()
+
+    def simplified(
+        self, roots: Iterable[Value], kept: Collection[Value] = (), *, inward: bool = False
+    ) -> dict[Value, Value]:
+        """What stands for each value. Whatever was computed from one of `kept` still is.
+
+        With `inward` they are wanted at a node or two, so each layer has far fewer rows than the one before.
+        """
+        self._inward, new = inward, dict[Value, Value]()
+        for value in in_order(roots):
+            new[value] = self.like(value, *(new[each] for each in value.args))
+            if value in kept:
+                self.kept.add(new[value])
+        return new
 
     def like(self, value: Value, *args: Value) -> Value:
         """The operation of `value` on other arguments."""
@@ -44,11 +49,38 @@ class _Simplifier(Values):
             if left.dtype == right.dtype == value.dtype:
                 scale = self.number(dict(value.data.options).get("alpha", 1), value.dtype)
                 return self._arithmetic(value.function, left, self._arithmetic("mul", right, scale))
+        if (decided := self._decided(value, args)) is not None:
+            return decided
         if value.function == "to" and args[0].dtype == value.dtype:
             return args[0]
         if value.op in ("input", *REDUCTIONS, *_ENDS) or not args:
             return self.make(value.op, args, value.width, value.data, value.domain, value.dtype)
         return self._placed(self.make(value.op, args, value.width, value.data, dtype=value.dtype))
+
+    def _decided(self, value: Value, args: tuple[Value, ...]) -> Value | None:
+        """With a self-loop, the weights into a node never add up to less than 1, so nothing there needs to fade."""
+        if value.function in ("lt", "gt") and len(args) == 1 and args[0].width == 1:
+            least, limit = self._lower_bound(args[0]), value.data.arguments[1]
+            if least > limit or (least == limit and value.function == "lt"):
+                return self.number(value.function == "gt", torch.bool)
+        if value.function == "where" and len(args) == 3 and args[0].op == "constant" and args[0].width == 1:
+            chosen = args[1 if args[0].data.item() else 2]
+            return self._widened(chosen, value.width) if chosen.dtype == value.dtype else None
+        return None
+
+    def _lower_bound(self, value: Value) -> float:
+        if value not in self._least:
+            least = -np.inf
+            if value.op == "constant":
+                least = float(value.data.min())
+            elif value.op in _ENDS or (value.function == "add" and value.data[1:] == ((..., ...), ())):
+                least = sum(map(self._lower_bound, value.args))
+            elif value.op == "sum" and value.width == 1:
+                least = 0 if min(map(self._lower_bound, value.args)) >= 0 else least
+            elif value.op == "input" and value.data == WEIGHTS:
+                least = 0
+            self._least[value] = least
+        return self._least[value]
 
     def _placed(self, value: Value) -> Value:
         """What reads only constants is one, and what reads only one end of an arc is computed at that end."""
@@ -84,6 +116,12 @@ class _Simplifier(Values):
         """Without repeated columns: a narrower factor serves blocks of a wider one."""
         if value.op in _ENDS and (row := _unrepeated(value.args[0])) is not value.args[0]:
             return self._factors(self.make(value.op, [row], row.width, domain=value.domain))
+        if value.op == "source" and self._inward and len(parts := self._factors(value.args[0])) > 1:
+            sent = (
+                self.make("source", [each], each.width, domain=value.domain) if each.domain else each
+                for each in parts
+            )
+            return list(sent) if value.source_radius > FEATURES else [value]
         if _unrepeated(value) is not value:
             return self._factors(_unrepeated(value))
         if (
@@ -108,7 +146,15 @@ class _Simplifier(Values):
         scale = self._product(sorted(inner, key=lambda each: each.op == "source"), value.dtype)
         if message.width % scale.width:
             scale, message = self.number(1, value.dtype), self._product([scale, message], value.dtype)
-        total = self.make("sum", [scale, message], message.width, value.data, value.domain)
+        sent = message.args[0] if message.op == "source" else message
+        late = self._inward and sent is not message and sent.op == "linear" and sent.radius > FEATURES
+        if late and scale.width == 1 and sent.width == sent.data.shape[1] > 2:
+            (row,) = sent.args
+            message = self.make("source", [row], row.width, domain=message.domain)
+            total = self.make("sum", [scale, message], row.width, value.data, value.domain)
+            total = self.make("linear", [total], sent.width, sent.data)
+        else:
+            total = self.make("sum", [scale, message], message.width, value.data, value.domain)
         return self._widened(
             self._product([self._product(outer, value.dtype), total], value.dtype), value.width
         )
@@ -124,7 +170,11 @@ class _Simplifier(Values):
                 terms = [self._linear(each, block) for each, block in zip(value.args, blocks, strict=True)]
                 return reduce(lambda left, right: self._arithmetic("add", left, right), terms)
             # Before a sum it is free on rows that no edit changes. Elsewhere it must narrow them to pay.
-            if outputs * (1 if value.radius <= FEATURES + 1 else 2) <= inputs and self._holds_a_sum(value):
+            static, narrowing = (
+                value.radius <= FEATURES + 1,
+                2 * outputs <= inputs and not (self._inward and outputs > 2),
+            )
+            if (outputs <= inputs if static else narrowing) and self._holds_a_sum(value):
                 return self._through(value, matrix)
         return self._placed(self.make("linear", [value], value.width // inputs * outputs, matrix))
 
