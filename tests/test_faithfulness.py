@@ -13,7 +13,7 @@ from zoo import Stack, audit, build, graph_of, random_graph, trained
 
 import gxbench
 from gxbench.core.ragged import Ragged
-from gxbench.engine.general_subgraphs import GeneralSubgraphs
+from gxbench.engine.crops.subgraphs import GeneralSubgraphs
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
 from gxbench.metrics import levels, robust_fidelity

@@ -17,8 +17,8 @@ from zoo import Stack, build, random_graph
 import gxbench
 from gxbench.auditing.inputs import open_inputs
 from gxbench.core.ragged import Ragged
-from gxbench.engine.general import GeneralProgram
-from gxbench.engine.general_occluder import GeneralOccluder
+from gxbench.engine.crops.occluder import GeneralOccluder
+from gxbench.engine.crops.program import GeneralProgram
 from gxbench.engine.incremental.lane_functions import FUNCTIONS
 from gxbench.engine.incremental.lanes import LaneOccluder, LaneSubgraphs
 from gxbench.engine.incremental.program import IncrementalModel
@@ -176,9 +176,7 @@ def test_the_last_hidden_layer_and_its_gradient_are_the_hooked_models(predictor)
     scopes, _ = edited_scopes(predictor, 1)
     program = GeneralProgram(predictor._whole, scopes.variants, Ragged.empty(3), scopes.nodes)
     expected = program.last_hidden(lambda output: output[scopes.nodes.ptr[:-1]].sin().sum())
-    hidden, gradient = predictor.last_hidden(scopes, lambda output: output.sin().sum())
-    # How a maximum over zeros shares its gradient is a convention.
-    assert_close([hidden, gradient * (hidden != 0)], [expected[0], expected[1] * (hidden != 0)])
+    assert_close(predictor.last_hidden(scopes, lambda output: output.sin().sum()), expected)
 
 
 def every_function(x):

@@ -4,13 +4,11 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.nn import GCNConv
 
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.admission import (
@@ -24,13 +22,14 @@ from gxbench.engine.calling.admission import (
 )
 from gxbench.engine.calling.binding import Bound
 from gxbench.engine.calling.private_model import kept_activations, layer_names, run
+from gxbench.engine.crops.program import NO_FLIPS, GeneralModel, GeneralProgram, Reach
+from gxbench.engine.crops.projection import projected
 from gxbench.engine.excerpt import LARGE_GRAPH
-from gxbench.engine.gcn.program import WIDEST_LAYER, GCNProgram, TunedGCN
-from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram, Reach
+from gxbench.engine.gcn.program import GCNProgram, TunedGCN
+from gxbench.engine.gcn.recognition import FINISHES, Finish, looks_like_a_gcn
+from gxbench.engine.incremental.checks import GradientTrial, lanes_pass, programs_pass
 from gxbench.engine.incremental.program import IncrementalModel
 from gxbench.engine.incremental.shadows import Untraceable
-from gxbench.engine.program import Program
-from gxbench.engine.projection import projected
 from gxbench.engine.trace import trace
 from gxbench.engine.trials import (
     Trial,
@@ -43,27 +42,14 @@ from gxbench.engine.trials import (
     rounding,
 )
 from gxbench.graph.graph import Variants
-from gxbench.graph.scope import Scopes
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
-from gxbench.support.seeds import uniform
 
-Finish = Callable[[Tensor], Tensor]
-FINISHES: list[Finish] = [
-    lambda logits: logits,
-    lambda logits: logits.log_softmax(1),
-    lambda logits: logits.softmax(1),
-    torch.sigmoid,
-]
-# All that a plain GCN does outside its layers. With just these, no other node or edge can matter.
-_PLAIN_FUNCTIONS = {
-    *("relu", "relu_", "dropout", "softmax", "log_softmax", "sigmoid"),
-    *("clone", "contiguous", "float", "to", "view", "reshape", "flatten", "squeeze", "unsqueeze"),
-}
 _ALONE = 3  # probes of each trial that also get a call of their own
 # The nodes and arcs that the passes for reported results may add up to, and limits on their number.
 _REPORTED_WORK, _FEWEST_PASSES, _MOST_PASSES = 1 << 22, 2, 128
-_RELAXED_COPIES, _USUAL_WIDTH = 8, 32
+_USUAL_WIDTH = 32
+_SHORTCUTS = ("gcn", "reach", "projects", "relaxes", "incremental", "has_lanes")
 
 
 class Calibration:
@@ -120,27 +106,18 @@ class Calibration:
         elif (
             self._crops_pass(self.reach, trials)
             and (not self.projects or self._projected_passes(trials))
-            and (not self.relaxes or self._relaxed_passes(trials, self.incremental))
+            and (not self.relaxes or self._relaxed_passes(trials))
         ):
             return self
         other = copy.copy(self)
-        for name in (
-            "gcn",
-            "clean_output",
-            "reach",
-            "projects",
-            "relaxes",
-            "incremental",
-            "has_lanes",
-            "_trials",
-        ):
+        for name in (*_SHORTCUTS, "clean_output", "_trials", "_gradients"):
             vars(other).pop(name, None)
         other._finish, other._reported = None, self._reported + ([] if plain_gcn else trials)
         return other
 
     def on(self, whole: GeneralModel) -> "Calibration":
         """The same shortcuts, without new trials, for the same model on other graphs."""
-        _ = self.reach, self.projects, self.relaxes, self.incremental and self.has_lanes
+        _ = self.reach, self.projects, self.relaxes, self.has_lanes
         other = copy.copy(self)
         other.whole = whole
         vars(other).pop("clean_output", None)
@@ -208,10 +185,8 @@ class Calibration:
         """The incremental back end, if the model's formulas give its outputs and its gradients."""
         with suppress(Untraceable, *MISFITS), one_thread():
             model = IncrementalModel.of(self.whole)
-            scopes, weights, expected = self._weighted_path
-            program = model.on(self._path_trial.general).compile(scopes.variants, scopes.edges)
-            if self._agrees(_with_gradient(program, weights), expected) and self._relaxed_passes(
-                self._trials, model
+            if self._gradients.given_by_programs(model) and _all_pass(
+                partial(programs_pass, model), self._trials
             ):
                 return model
         return None
@@ -220,28 +195,13 @@ class Calibration:
     def has_lanes(self) -> bool:
         """Whether the same holds for its formulas in SIMD lanes."""
         with suppress(Untraceable), one_thread():
-            assert self.incremental
-            scopes, weights, expected = self._weighted_path
-            subgraphs = self.incremental.on(self._path_trial.general).subgraphs(scopes.variants, scopes.edges)
-            arguments = np.arange(len(scopes)), weights[:, None].float().numpy()
-            gradient = torch.from_numpy(subgraphs.gradients(*arguments, _energy)).T
-            return self._agrees((subgraphs(*arguments)[..., 0], gradient), expected)
+            if (model := self.incremental) and self._gradients.given_by_lanes(model):
+                return _all_pass(partial(lanes_pass, model), self._trials)
         return False
 
     @cached_property
-    def _weighted_path(self) -> tuple[Scopes, Tensor, tuple[Tensor, Tensor]]:
-        """Some scopes of the made-up graph, weights for their edges, and what the hooked model makes of those."""
-        general, variants = self._path_trial.general, self._path_trial.variants.take(slice(_ALONE))
-        scopes = general.scopes(variants, self.depth)
-        weights = torch.from_numpy(uniform(0, scopes.edges.values)).to(self._path_trial.expected)
-        program = GeneralProgram(
-            replace(general, reach=self.reach), variants, scopes.edges, general.probes(variants.targets)
-        )
-        return scopes, weights, _with_gradient(program, weights)
-
-    def _agrees(self, found: tuple[Tensor, Tensor], expected: tuple[Tensor, Tensor]) -> bool:
-        tolerance = rounding(self._path_trial.general)
-        return agree(found[0], expected[0], 4 * tolerance) and agree(found[1], expected[1], 32 * tolerance)
+    def _gradients(self) -> GradientTrial:
+        return GradientTrial(self._path_trial, self.depth, self.reach)
 
     def check_on(self, device: torch.device) -> None:
         trial = self._path_trial
@@ -274,23 +234,21 @@ class Calibration:
 
         return _all_pass(passes, trials)
 
-    def _relaxed_passes(self, trials: list[Trial], incremental: IncrementalModel | None = None) -> bool:
-        def passes(trial: Trial) -> bool:
-            rows = slice(_RELAXED_COPIES)
-            variants, probes = trial.copies
-            variants, probes = variants.take(rows), probes.take(rows)
-            general, free = replace(trial.general, reach=self.reach), variants.flips
-            weights = torch.from_numpy(~general.graph.has(free.values)).to(trial.expected)
-            clean = Variants.clean(variants.targets)
-            if incremental is None:
-                program = GeneralProgram(general, clean, free, probes)
-                return not len(weights) or trial.passed_by(program(weights).output, leniency=4)
-            model, copies = incremental.on(trial.general), trial.copies
-            return trial.passed_by(
-                model.compile(copies[0], None, copies[1])().output, leniency=4
-            ) and trial.passed_by(model.compile(clean, free, probes)(weights).output, leniency=4)
+    def _relaxed_passes(self, trials: list[Trial]) -> bool:
+        if (model := self.incremental) is not None:
+            return _all_pass(
+                lambda trial: (
+                    programs_pass(model, trial) and (not self.has_lanes or lanes_pass(model, trial))
+                ),
+                trials,
+            )
 
-        return _all_pass(passes, trials)
+        def passes(trial: Trial) -> bool:
+            clean, free, probes, weights = trial.as_weights()
+            program = GeneralProgram(replace(trial.general, reach=self.reach), clean, free, probes)
+            return trial.passed_by(program(weights).output, leniency=4)
+
+        return _all_pass(passes, [trial for trial in trials if len(trial.flips.values)])
 
     @cached_property
     def gcn(self) -> TunedGCN | None:
@@ -305,7 +263,7 @@ class Calibration:
         return TunedGCN(convs, general.features, general.graph, finish)
 
     def _gcn_finish(self) -> tuple[Finish | None, list[Trial]]:
-        if not self._looks_like_a_gcn():
+        if not looks_like_a_gcn(self.whole, self._trace):
             return None, []
         excerpt, output = self.excerpt, self._excerpt_output
         gcn = self._as_gcn(excerpt, FINISHES[0])
@@ -319,46 +277,10 @@ class Calibration:
                     return gcn.finish, trials
         return None, []
 
-    def _looks_like_a_gcn(self) -> bool:
-        whole, found = self.whole, self._trace
-        layers: list[Any] = list(map(whole.model.get_submodule, found.layers))
-        if not all(
-            isinstance(layer, GCNConv)
-            and all(
-                getattr(type(layer), name) is getattr(GCNConv, name)
-                for name in ("forward", "message", "update")
-            )
-            and layer.out_channels <= WIDEST_LAYER
-            and layer.lin.weight.dtype == whole.x.dtype == torch.float32
-            for layer in layers
-        ):
-            return False
-        widths = [whole.x.shape[1], *(layer.out_channels for layer in layers)]
-        return (
-            [layer.lin.weight.shape[1] for layer in layers] == widths[:-1]
-            and len(layers) == self.depth
-            and found.outside <= _PLAIN_FUNCTIONS
-            and whole.graph.flow == "forward"
-            and not whole.graph.schema
-            and not whole.level.argument
-            and not any(each.per_arc for each in whole.attributes.values())
-        )
-
     def _gcn_passes(self, gcn: TunedGCN | None, trials: list[Trial]) -> bool:
         return gcn is not None and all(
             trial.passed_by(GCNProgram(gcn, *_arguments(trial))().output) for trial in trials
         )
-
-
-def _energy(output: Tensor) -> Tensor:
-    return output.square().sum(1)
-
-
-def _with_gradient(program: Program, weights: Tensor) -> tuple[Tensor, Tensor]:
-    with torch.enable_grad():
-        weights = weights.clone().requires_grad_()
-        output = program(weights).output
-        return output.detach(), torch.autograd.grad(_energy(output).sum(), weights)[0][None]
 
 
 def _arguments(trial: Trial) -> tuple[Variants, Ragged, Ragged]:

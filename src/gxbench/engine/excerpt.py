@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.engine.features import Features
-from gxbench.engine.general import GeneralModel
 from gxbench.graph.crop import crop
 from gxbench.graph.graph import Graph
 

@@ -1,11 +1,8 @@
 """The one door to a model."""
 
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from gxbench.core.ragged import Ragged
-from gxbench.engine.batching import Batching
+from gxbench.engine.back_ends import BackEnds
 from gxbench.engine.calibration import Calibration
 from gxbench.engine.calling.admission import check_model
 from gxbench.engine.calling.attributes import Attribute
@@ -21,20 +18,12 @@ from gxbench.engine.calling.binding import bind, labels_of
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.calling.called_model import CalledModel
 from gxbench.engine.calling.private_model import frozen, private_copy
-from gxbench.engine.devices import CPU, Device, batch_factor, usable_device
-from gxbench.engine.feature_programs import FeatureSubgraphs, Origin, masked_features
+from gxbench.engine.crops.features import FeatureSubgraphs, Origin, masked_features
+from gxbench.engine.crops.program import NO_FLIPS
+from gxbench.engine.devices import CPU, Device, usable_device
 from gxbench.engine.features import FeatureNoise, Features
-from gxbench.engine.gcn.occluder import GCNOccluder
-from gxbench.engine.gcn.program import GCNProgram, TunedGCN
-from gxbench.engine.gcn.subgraphs import GCNSubgraphs
-from gxbench.engine.general import NO_FLIPS, GeneralModel, GeneralProgram
-from gxbench.engine.general_occluder import GeneralOccluder
-from gxbench.engine.general_subgraphs import GeneralSubgraphs
-from gxbench.engine.incremental.program import IncrementalModel
-from gxbench.engine.incremental.shadows import Untraceable
 from gxbench.engine.node_subgraphs import NodeSubgraphs
-from gxbench.engine.program import Activations, Occluder, Program, Subgraphs
-from gxbench.engine.projection import projected
+from gxbench.engine.program import Subgraphs
 from gxbench.engine.trials import rounding
 from gxbench.graph.graph import Graph, Variants
 from gxbench.graph.schema import as_columns
@@ -47,31 +36,16 @@ from gxbench.tasks.joining import joined
 from gxbench.tasks.task import Task
 
 _PROFILE = 32  # random directions, which keep distances roughly
-_DERIVED = (
-    "node_profiles",
+_DERIVED = {"node_profiles", "clean_labels", "clean_output", "_latest"} | {
     "_whole",
-    "_exact",
-    "_general",
+    "general",
+    "_projected",
     "tuned",
     "incremental",
-    "_latest",
-    "clean_output",
-    "clean_labels",
-)
+}
 
 
-class Instance(NamedTuple):
-    """One target's whole edited graph: `model(x, edge_index, **arguments)[row]` is its output."""
-
-    x: Tensor
-    edge_index: Tensor
-    arguments: dict[str, Tensor]  # with `batch` or `edge_label_index`, where the level has one
-    row: int
-    nodes: np.ndarray  # per row of x: its global id, rising
-    keys: np.ndarray  # per column of edge_index: its edge
-
-
-class Predictor:
+class Predictor(BackEnds):
     """A private copy of a model with its graph, evaluated on batches of variants of that graph.
 
     Its `level` says what a target is. `clean_output` has a row for each, `targets` are those that the user can
@@ -240,60 +214,14 @@ class Predictor:
         return not all(x.is_floating_point() for x in examples or [self.features.stored])
 
     @cached_property
-    def tuned(self) -> TunedGCN | None:
-        return self._calibration.tuned(self._whole) if self.device == CPU else None
-
-    @cached_property
-    def incremental(self) -> IncrementalModel | None:
-        if (checked := self._calibration.incremental) is not None:
-            with suppress(Untraceable), one_thread():
-                return checked.on(replace(self._whole, device=self.device))
-        return None
-
-    @cached_property
-    def clean_output(self) -> Tensor:
-        with one_thread():
-            if self.tuned is None and self.incremental is not None:
-                return self.incremental.output()
-            if self.tuned is None:
-                return (self._exact if self.level.apart else self._whole).output()
-            return self.tuned.finish(self.tuned.clean.logits)
-
-    @cached_property
     def clean_labels(self) -> Tensor:
         return self.task.labels(self.clean_output)
-
-    @cached_property
-    def _whole(self) -> GeneralModel:
-        return GeneralModel(self.model, self.features, self.graph, self.attributes, None, level=self.level)
-
-    @cached_property
-    def _exact(self) -> GeneralModel:
-        return replace(self._whole, reach=self._calibration.reach, device=self.device)
-
-    @property
-    def general(self) -> GeneralModel:
-        """The plain model on crops. It knows how far the model reaches, and what it reads."""
-        return self._exact
-
-    @cached_property
-    def _general(self) -> GeneralModel:
-        return projected(self._exact) if self._calibration.projects else self._exact
 
     @property
     def mean_features(self) -> Tensor:
         """Without any noise, whose mean is 0. For integer features, category 0."""
         features = self._given_features
         return torch.zeros_like(features.stored[0]) if self.has_categories else features.mean
-
-    @cached_property
-    def batching(self) -> Batching:
-        if self.tuned or self.incremental:
-            return Batching(self.graph, self.depth, self.depth, batch_factor(self.device), self.level)
-        # The general back end holds all that the scope's embeddings need, which is twice as deep.
-        reach = self._exact.reach
-        hops = None if reach is None else max(2 * self.depth, reach.hops - 1)
-        return Batching(self._exact.cropped_graph, self.depth, hops, batch_factor(self.device), self.level)
 
     @cached_property
     def node_profiles(self) -> Tensor:
@@ -323,7 +251,7 @@ class Predictor:
             return lambda masks: program(masks=masks).output
         if self.has_categories:
             raise InputError("a node's mask scales its features, so they cannot be integers")
-        return masked_features(self._exact, scopes)
+        return masked_features(self.general, scopes)
 
     @cached_property
     def _column_means(self) -> Tensor:
@@ -331,142 +259,16 @@ class Predictor:
         starts = self.graph.schema.first_node[1:-1].tolist() if self.graph.schema else []
         return torch.stack([rows.mean(0) for rows in self._given_features.stored.tensor_split(starts)])
 
-    def compile(
-        self,
-        variants: Variants,
-        free: Ragged | None = None,
-        probes: Ragged | None = None,
-        *,
-        layer: int = -1,
-        twice: bool = False,
-    ) -> Program:
-        """The model as a function of the `free` edges, read at the targets or at the scopes' nodes as `probes`.
-
-        With `twice`, it has second derivatives.
-        """
-        unedited = not len(variants.flips.values) and (free is None or not len(free.values))
-        if (
-            probes is not None
-            and unedited
-            and len(variants) > 1
-            and self.features.batches
-            and not self.level.argument
-        ):
-            return self._in_one_copy(variants, probes, layer)
-        if self.tuned and not twice and layer in (-1, self.depth - 1):
-            return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
-        if self.incremental and probes is None:
-            return self.incremental.compile(variants, free)
-        if self.incremental and (embedding := self.incremental.formulas.layer(layer)):
-            return self.incremental.compile(variants, free, probes, embedding)
-        return self._on_crops(variants, free, probes, layer)
-
-    def _in_one_copy(self, variants: Variants, probes: Ragged, layer: int) -> Program:
-        """Where no clean pass is kept, what several targets need is then still computed only once."""
-        nodes, places = np.unique(probes.values, return_inverse=True)
-        program = self.compile(
-            variants.take(slice(1)), None, Ragged(nodes, np.array([0, len(nodes)])), layer=layer
-        )
-        return lambda *given, **options: Activations(*(rows[places] for rows in program(*given, **options)))
-
-    def _on_crops(
-        self, variants: Variants, free: Ragged | None = None, probes: Ragged | None = None, layer: int = -1
-    ) -> GeneralProgram:
-        return GeneralProgram(self._general, variants, *self._with_defaults(variants, free, probes), layer)
-
-    def last_hidden(self, scopes: Scopes, objective: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
-        """At the scopes' nodes, the last hidden layer and the gradient of `objective(the targets' outputs)`."""
-        if self.incremental and len(self.incremental.formulas.last_hidden or ()) == 1:
-            return self.incremental.last_hidden(scopes, objective)
-        program = self._on_crops(scopes.variants, probes=scopes.nodes)
-        return program.last_hidden(lambda output: objective(output[scopes.nodes.ptr[:-1]]))
-
-    def occluder(self, scopes: Scopes, fill: Tensor, *, probe_all: bool = False) -> Occluder:
-        """The model with nodes' features replaced by `fill`, read at the targets or at all scope nodes."""
-        probes = scopes.nodes if probe_all else self._whole.probes(scopes.variants.targets)
-        if self.tuned:
-            return GCNOccluder(self.tuned, scopes, probes, fill)
-        # Lanes need a clean pass, which features that few batches read are not worth.
-        if (lanes := self._in_lanes) and not self.features.few_around(self.graph, probes, self.depth):
-            with suppress(Untraceable):
-                return lanes.occluder(scopes, probes, fill)
-        return GeneralOccluder(self._general, scopes, probes, fill)
-
-    @property
-    def _in_lanes(self) -> IncrementalModel | None:
-        return (
-            self.incremental
-            if self.incremental and self.device == CPU and self._calibration.has_lanes
-            else None
-        )
-
     def subgraphs(self, scopes: Scopes, origin: Origin = "mean") -> Subgraphs:
         """The model at the targets, with some of their scopes' items removed or weighted. `origin` is for features."""
         if isinstance(scopes.space, FeatureSpace):
-            return FeatureSubgraphs(self._exact, scopes, self._column_means, origin)
+            return FeatureSubgraphs(self.general, scopes, self._column_means, origin)
         of_edges = self._edge_subgraphs(scopes)
         return of_edges if scopes.space.name == "edges" else NodeSubgraphs(of_edges, scopes)
-
-    def _edge_subgraphs(self, scopes: Scopes) -> Subgraphs:
-        """The model at the targets, with some of their scopes' edges removed or weighted."""
-        latest = self._latest  # an explainer and then the measure of its explanation ask for the same
-        if getattr(latest, "scopes", None) is not scopes:
-            tuned = self.tuned
-            latest.subgraphs = (
-                GCNSubgraphs(tuned, scopes) if tuned else self.subsets(scopes.variants, scopes.edges)
-            )
-            latest.scopes = scopes
-        return latest.subgraphs
-
-    def subsets(self, variants: Variants, edges: Ragged) -> Subgraphs:
-        """`subgraphs` over any `edges` of these graphs."""
-        if lanes := self._in_lanes:
-            return lanes.subgraphs(variants, edges)
-        return GeneralSubgraphs(self, variants, edges)
-
-    @cached_property
-    def _latest(self) -> threading.local:
-        return threading.local()
-
-    def output(self, variants: Variants) -> Tensor:
-        """The targets' outputs by the fastest route."""
-        return (
-            self.compile(variants)().output
-            if self.tuned or self.incremental
-            else self._on_crops(variants).plain()
-        )
-
-    def plain_output(self, variants: Variants) -> Tensor:
-        """The targets' outputs from the unmodified model on the really edited graphs, by no route of `output`."""
-        output = self.clean_output[variants.targets]
-        edited = np.flatnonzero(variants.flips.sizes)
-        if len(edited):
-            variants = variants.take(edited)
-            general = replace(self._exact, reach=self._calibration.reach_of_recheck)
-            output[edited] = GeneralProgram(
-                general, variants, *self._with_defaults(variants, None, None)
-            ).plain()
-        return output
 
     def edited(self, flips: np.ndarray = NO_FLIPS) -> tuple[Tensor, dict[str, Tensor]]:
         """The whole graph's `edge_index`, and the model's further arguments, after `flips`."""
         return self._whole.edited(flips)
-
-    def instance(self, target: int, flips: np.ndarray = NO_FLIPS) -> Instance:
-        """What outside code needs to run `self.model` on one target. Its tensors are not copies."""
-        variant = Variants(np.array([target]), Ragged(flips, np.array([0, len(flips)])))
-        (union,) = GeneralProgram(self._whole, variant, *self._with_defaults(variant, None, None)).unions()
-        return Instance(
-            union.x, union.edge_index, union.arguments, int(union.rows[0]), union.nodes, union.keys
-        )
-
-    def _with_defaults(
-        self, variants: Variants, free: Ragged | None, probes: Ragged | None
-    ) -> tuple[Ragged, Ragged]:
-        return (
-            Ragged.empty(len(variants)) if free is None else free,
-            self._whole.probes(variants.targets) if probes is None else probes,
-        )
 
 
 def _what_is_read(data: Data, model: nn.Module, attributes: Mapping[str, Attribute]) -> Data:

@@ -1,4 +1,4 @@
-"""What both back ends offer."""
+"""What every back end offers."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol

@@ -12,7 +12,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import to_edge_index
 
 from gxbench.engine.calling.private_model import message_passing_layers, run
-from gxbench.engine.general import GeneralModel
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.engine.tracking import FOLLOWED, ArcTracker
 from gxbench.graph.graph import Flow
 from gxbench.support.errors import InputError

@@ -11,7 +11,7 @@ from torch import Tensor
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.admission import MISFITS
 from gxbench.engine.calling.private_model import run
-from gxbench.engine.general import NO_FLIPS, GeneralModel
+from gxbench.engine.crops.program import NO_FLIPS, GeneralModel
 from gxbench.graph.crop import crop
 from gxbench.graph.graph import Flow, Graph, Variants
 from gxbench.graph.scope import Scopes
@@ -19,6 +19,7 @@ from gxbench.graph.scope import Scopes
 TRIAL_NODES = 96  # of the made-up graph
 _ARCS_A_TRIAL, _FEWEST_PROBES, _MOST_PROBES = 1 << 18, 6, 48
 _MOST_REMOVED, _ADDED_AT_A_HUB = 4096, 16
+_WEIGHTED_COPIES = 8
 _SHARES_REMOVED = (1.0, 0.5, 0.1, 0.9)
 _OPPOSITE: dict[Flow, Flow] = {"forward": "backward", "backward": "forward", "both": "both"}
 
@@ -53,6 +54,13 @@ class Trial:
         if self.general.level.argument:
             return self.variants, self.general.probes(self.probes.values)
         return Variants(self.probes.values[self.probes.ptr[:-1]], self.flips), self.probes
+
+    def as_weights(self) -> tuple[Variants, Ragged, Ragged, Tensor]:
+        """The first `copies` as clean graphs with free edges, their probes, and the weights that make the flips."""
+        (variants, probes), first = self.copies, slice(_WEIGHTED_COPIES)
+        variants, probes = variants.take(first), probes.take(first)
+        weights = torch.from_numpy(~self.general.graph.has(variants.flips.values)).to(self.expected)
+        return Variants.clean(variants.targets), variants.flips, probes, weights
 
     def passed_by(self, found: Tensor, leniency: float = 1) -> bool:
         """For the outputs at the first probes."""

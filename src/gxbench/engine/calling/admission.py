@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
 from gxbench.engine.calling.private_model import lazy_parameters
-from gxbench.engine.general import GeneralModel
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.support.errors import InputError
 
 # What a model raises when a graph does not suit it.

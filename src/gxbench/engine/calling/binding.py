@@ -16,9 +16,9 @@ from gxbench.engine.calling.call import LINKS, Call, UserCall, call_by_names, co
 from gxbench.engine.calling.called_model import CalledModel, Convention
 from gxbench.engine.calling.flat_model import FlatModel
 from gxbench.engine.calling.private_model import as_scores, unfrozen
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.engine.excerpt import excerpt_of
 from gxbench.engine.features import Features
-from gxbench.engine.general import GeneralModel
 from gxbench.graph.graph import Graph
 from gxbench.graph.schema import as_columns
 from gxbench.support.errors import InputError

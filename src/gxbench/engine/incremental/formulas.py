@@ -43,6 +43,14 @@ class Formulas:
         wanted = (*roots, *sent, *(value for value in everything if value.op in REDUCTIONS))
         return {value for value in wanted if value.domain not in READOUTS}
 
+    @cached_property
+    def has_hidden_gradient(self) -> bool:
+        """PyTorch shares a maximum's gradient among equal terms in its own way, and a ReLU's zeros are all equal."""
+        maxima = any(
+            each.op == "amax" and each.args[0].function != "detach" for each in in_order(self.output)
+        )
+        return len(self.last_hidden or ()) == 1 and not maxima
+
     def layer(self, number: int) -> ByType | None:
         return self.layers[number] if -len(self.layers) <= number < len(self.layers) else None
 

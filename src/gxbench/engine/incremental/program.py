@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.engine.devices import home_of
 from gxbench.engine.features import Features
-from gxbench.engine.general import GeneralModel
 from gxbench.engine.incremental.clean_pass import CleanPass
 from gxbench.engine.incremental.formulas import ByType, Formulas, formulas_of
 from gxbench.engine.incremental.lanes import LaneOccluder, LaneSubgraphs

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gxbench.core.ragged import Ragged
-from gxbench.engine.general import GeneralModel
+from gxbench.engine.crops.program import GeneralModel
 from gxbench.engine.incremental.values import GRAPHS, LINKS, MEMBERS, Domain
 
 _NODES = 5  # of each type

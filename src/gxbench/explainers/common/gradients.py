@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
-from gxbench.engine.feature_programs import Origin
+from gxbench.engine.crops.features import Origin
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.scope import Scopes
 from gxbench.support.parallel import runs_within

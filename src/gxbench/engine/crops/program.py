@@ -1,4 +1,4 @@
-"""The general back end: any PyG model, in plain PyTorch, on a disjoint union of cropped neighbourhoods."""
+"""Any PyG model, in plain PyTorch, on a disjoint union of cropped neighbourhoods."""
 
 import copy
 import threading

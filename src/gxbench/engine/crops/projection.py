@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn.parameter import is_lazy
 from torch_geometric.nn import Linear
 
-from gxbench.engine.general import GeneralModel
+from gxbench.engine.crops.program import GeneralModel
 
 
 def projected(general: GeneralModel) -> GeneralModel:

@@ -1,4 +1,4 @@
-"""The general back end's `Subgraphs`."""
+"""`Subgraphs` for any model."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""The general back end's `Occluder`."""
+"""An `Occluder` for any model."""
 
 import numpy as np
 import torch
@@ -6,7 +6,7 @@ from torch import Tensor
 
 from gxbench.core.ragged import Ragged
 from gxbench.engine.calling.private_model import run
-from gxbench.engine.general import GeneralModel, GeneralProgram
+from gxbench.engine.crops.program import GeneralModel, GeneralProgram
 from gxbench.graph.scope import Scopes
 
 _KEPT = -1

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.engine.calling.private_model import run
-from gxbench.engine.general import GeneralModel, GeneralProgram
+from gxbench.engine.crops.program import GeneralModel, GeneralProgram
 from gxbench.graph.scope import Scopes
 from gxbench.graph.spaces import FeatureSpace
 
