@@ -8,7 +8,7 @@ import torch
 from test_adapters import GradExplainer, edge_gradient, movies, pyg_explainer, with_sides
 from torch_geometric import explain
 from torch_geometric.utils import degree
-from zoo import apply_flips, build, random_graph
+from zoo import apply_flips, audit, build, random_graph
 
 from gxbench import FunctionExplainer, GraphXAIExplainer, Task
 from gxbench.adapters import outside
@@ -118,6 +118,21 @@ def test_an_explainer_that_fails_only_on_a_crop_gets_the_whole_graph_there():
         return edge_gradient(model, x, edge_index, target)
 
     assert is_cropped(FunctionExplainer(function=picky), predictor)
+
+
+def test_an_audit_starts_over_if_a_crop_fails_on_what_it_reports():
+    model, data, predictor = setting()
+    special = int(edited(predictor).targets[0])
+
+    def biased(model, x, edge_index, target):
+        return edge_gradient(model, x, edge_index, target) * (2 if target == special else 1)
+
+    assert FunctionExplainer(function=biased).fit(predictor, 0)._hops is not None
+    found, expected = (
+        audit(model, data, FunctionExplainer(function=biased, crop=crop), "flip", 1, targets=[special])
+        for crop in (True, False)
+    )
+    assert found.edges.equals(expected.edges)
 
 
 def test_pygs_gnnexplainer_on_crops_equals_its_direct_call_on_the_whole_graph():

@@ -129,3 +129,11 @@ def test_an_explainer_that_blames_a_random_feature_is_not_stable_and_its_honest_
     assert shuffled.verdict.label in ("unfaithful", "unreproducible")
     assert honest.verdict.label not in ("unfaithful", "unreproducible")
     assert honest.targets.faithfulness_clean.mean() > shuffled.targets.faithfulness_clean.mean() + 0.3
+
+
+def test_an_honest_edge_mask_does_not_hide_a_shuffled_feature_mask():
+    given, (_, shuffled) = twins(edge_mask_type="object")
+    report = gxbench.audit(**given.arguments, explainer=shuffled, attack="flip", budget=1, sanity=None)
+    assert report.settings["masks"] == {"edges": "inconclusive", "features": "unfaithful"}
+    assert (report.settings["over"], report.verdict.label) == ("features", "unfaithful")
+    assert any("masks were audited" in note for note in report.verdict.notes)

@@ -33,6 +33,7 @@ Scored = tuple[Literal["arcs", "nodes", "features"], Any]
 SMALL_GRAPH = 1 << 11
 # Passes of the model in one explanation, and the queries of our own that take as many: grad, ig and gnnexplainer.
 _QUERIES, _FEWEST_QUERIES = {8: 1024, 64: 512, 256: 64}, 32
+_REPORTED_TRIALS = 8
 
 
 class OutsideExplainer(Explainer):
@@ -105,6 +106,14 @@ class OutsideExplainer(Explainer):
                 size = 1 if fitted._hops is not None else max(1, size / (4 * SMALL_GRAPH))
                 fitted._passes = size * fitted.passes(predictor, trials.take(slice(1)))
         return fitted
+
+    def holds_on(self, predictor: Predictor, reported: Variants) -> bool:
+        """Whether its crops give the whole graph's scores on a sample of these graphs."""
+        if self._hops is None:
+            return True
+        sample = reported.take(np.random.default_rng(0).permutation(len(reported))[:_REPORTED_TRIALS])
+        with one_thread():
+            return self.for_trials()._smallest_crop(predictor, sample, [self._hops]) is not None
 
     def _smallest_crop(self, predictor: Predictor, trials: Variants, options: list[int]) -> int | None:
         """The first of the `options` that gives the whole graph's scores on all `trials`."""

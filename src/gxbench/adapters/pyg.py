@@ -59,8 +59,13 @@ class PyGExplainer(OutsideExplainer):
 
     @property
     def spaces(self) -> tuple[SpaceName, ...]:  # type: ignore[override]
-        first: tuple[SpaceName, ...] = () if self.explainer.edge_mask_type is None else ("edges",)
-        return tuple(dict.fromkeys(first + _SPACES_OF_NODE_MASKS[self.explainer.node_mask_type]))
+        return tuple(dict.fromkeys(self.masks + _SPACES_OF_NODE_MASKS[self.explainer.node_mask_type]))
+
+    @property
+    def masks(self) -> tuple[SpaceName, ...]:
+        """The spaces for which it has a mask of its own."""
+        edges: tuple[SpaceName, ...] = () if self.explainer.edge_mask_type is None else ("edges",)
+        return edges + _SPACES_OF_NODE_MASKS[self.explainer.node_mask_type][:1]
 
     def prepared(self, predictor: Predictor, seed: int) -> Self:
         given, algorithm = self.explainer, self.explainer.algorithm

@@ -11,6 +11,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from gxbench.adapters.outside import OutsideExplainer
+from gxbench.adapters.pyg import PyGExplainer
 from gxbench.attacks.common.base import Attack
 from gxbench.auditing.bench import Bench
 from gxbench.auditing.controls import controls
@@ -37,6 +39,8 @@ from gxbench.support.settings import Settings, Whole
 from gxbench.tasks.task import Task
 from gxbench.threats.referee import FlipRule
 from gxbench.threats.threat import Budget, threat_named
+
+_WORST_FIRST = ("unfaithful", "unreproducible", "fragile", "attackable", "inconclusive", "stable")
 
 
 class _AuditSettings(Settings):
@@ -85,7 +89,8 @@ def audit(
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
             possible at all. On an undirected graph it must hold for both orders of a pair.
         over: what the explanation scores, "edges", "nodes" or "features"; by default the first that the
-            explainer offers, which for those built in is edges. Attacks flip edges either way.
+            explainer offers, which for those built in is edges. Attacks flip edges either way. Both masks of a PyG
+            explainer that has two are audited, and the report is that of the one with the worse verdict.
         task: how to read the model's output, for example `Task(threshold=0.03)` for one score,
             `Task(level="link")` or `Task(regression=True)`.
         call: `call(model, data)` returns the scores. By default `forward` gets the graph's attributes by name.
@@ -99,10 +104,13 @@ def audit(
         cluster: the address of a Dask scheduler, or a Dask client or cluster, to run the batches on instead.
         checkpoint: a folder for finished batches. The same call goes on from them after it was killed.
     """
+    arguments = dict(locals())
     given = {"budget": budget, "threat": threat, "seed": seed, "top_fraction": top_fraction}
     settings = checked("", _AuditSettings, given | {"top_k": top_k, "pass_mark": pass_mark})
     top_sets = TopSets.of(settings.top_fraction, settings.top_k)
     method, threat_model = as_explainer(explainer), threat_named(threat)
+    if over is None and isinstance(method, PyGExplainer) and len(method.masks) > 1:
+        return _worst({space: audit(**dict[str, Any](arguments, over=space)) for space in method.masks})
     attack = as_attack(attack)
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
     predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets).explained_by(
@@ -117,9 +125,12 @@ def audit(
         failures = FailureLog(method.name, predictor, ids, rows)
         with failures.open():
             outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
-            # If one of the engine's shortcuts fails on what was found, all is done again without it.
-            held = predictor.held_to(reported_graphs(predictor.graph, rows, outcome.flips, outcome.edges))
-            if held is predictor:
+            # If a shortcut fails on what was found, all is done again without it.
+            reported = reported_graphs(predictor.graph, rows, outcome.flips, outcome.edges)
+            held = predictor.held_to(reported)
+            if isinstance(method, OutsideExplainer) and not method.holds_on(predictor, reported):
+                unfitted = unfitted.model_copy(update={"crop": False})
+            elif held is predictor:
                 table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
                 break
     with failures.open(altered_model=True) as log:
@@ -160,6 +171,14 @@ def audit(
             "versions": versions(),
         },
     )
+
+
+def _worst(reports: Mapping[SpaceName, AuditReport]) -> AuditReport:
+    """Of one explainer's masks. It keeps the verdict on each."""
+    labels = {space: report.verdict.label for space, report in reports.items()}
+    worst = reports[min(labels, key=lambda space: _WORST_FIRST.index(labels[space]))]
+    worst.settings["masks"] = labels
+    return worst
 
 
 def _add_model_check(

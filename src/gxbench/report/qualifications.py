@@ -80,6 +80,9 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
             "Overlap is highest for an explainer that ignores the model, and an honest one changes when the "
             "model's reasons do. The mislead threat model asks whether the explanation stays faithful."
         )
+    if masks := settings.get("masks"):
+        verdicts = " and ".join(f"{verdict} over {space}" for space, verdict in masks.items())
+        yield f"Both of the explainer's masks were audited: it is {verdicts}. This report is on {settings['over']}."
     if held := settings.get("links_in_graph"):
         yield (
             f"The graph holds {held:,} of the {len(targets):,} target links as edges, so the model sees what it is "
