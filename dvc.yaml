@@ -7,6 +7,7 @@ stages:
       - stages/common/trace.py
       - requirements.txt
       - src/gxbench/core
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -16,19 +17,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
@@ -136,6 +133,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling/admission.py
@@ -145,19 +143,15 @@ stages:
         - src/gxbench/engine/calling/called_model.py
         - src/gxbench/engine/calling/flat_model.py
         - src/gxbench/engine/calling/private_model.py
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -236,6 +230,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling/admission.py
@@ -245,19 +240,15 @@ stages:
         - src/gxbench/engine/calling/called_model.py
         - src/gxbench/engine/calling/flat_model.py
         - src/gxbench/engine/calling/private_model.py
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -339,6 +330,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling/admission.py
@@ -348,19 +340,15 @@ stages:
         - src/gxbench/engine/calling/called_model.py
         - src/gxbench/engine/calling/flat_model.py
         - src/gxbench/engine/calling/private_model.py
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -477,6 +465,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling/admission.py
@@ -486,19 +475,15 @@ stages:
         - src/gxbench/engine/calling/called_model.py
         - src/gxbench/engine/calling/flat_model.py
         - src/gxbench/engine/calling/private_model.py
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -579,6 +564,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -588,19 +574,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
@@ -687,6 +669,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling/admission.py
@@ -696,19 +679,15 @@ stages:
         - src/gxbench/engine/calling/called_model.py
         - src/gxbench/engine/calling/flat_model.py
         - src/gxbench/engine/calling/private_model.py
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -863,6 +842,7 @@ stages:
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -872,19 +852,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py

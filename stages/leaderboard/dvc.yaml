@@ -169,22 +169,19 @@ stages:
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py
@@ -341,22 +338,19 @@ stages:
         - src/gxbench/datasets/typed_graphs.py
         - src/gxbench/datasets/undirected.py
         - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
         - src/gxbench/engine/batching.py
         - src/gxbench/engine/calibration.py
         - src/gxbench/engine/calling
+        - src/gxbench/engine/crops
         - src/gxbench/engine/devices.py
         - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/feature_programs.py
         - src/gxbench/engine/features.py
         - src/gxbench/engine/gcn
-        - src/gxbench/engine/general.py
-        - src/gxbench/engine/general_occluder.py
-        - src/gxbench/engine/general_subgraphs.py
         - src/gxbench/engine/incremental
         - src/gxbench/engine/node_subgraphs.py
         - src/gxbench/engine/predictor.py
         - src/gxbench/engine/program.py
-        - src/gxbench/engine/projection.py
         - src/gxbench/engine/readout.py
         - src/gxbench/engine/relaxation.py
         - src/gxbench/engine/trace.py

@@ -13,6 +13,7 @@ stages:
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -22,19 +23,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
@@ -123,6 +120,7 @@ stages:
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
       - src/gxbench/datasets/validation.py
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -132,19 +130,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
@@ -229,6 +223,7 @@ stages:
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/shapeggen.py
       - src/gxbench/datasets/truth.py
+      - src/gxbench/engine/back_ends.py
       - src/gxbench/engine/batching.py
       - src/gxbench/engine/calibration.py
       - src/gxbench/engine/calling/admission.py
@@ -238,19 +233,15 @@ stages:
       - src/gxbench/engine/calling/called_model.py
       - src/gxbench/engine/calling/flat_model.py
       - src/gxbench/engine/calling/private_model.py
+      - src/gxbench/engine/crops
       - src/gxbench/engine/devices.py
       - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/feature_programs.py
       - src/gxbench/engine/features.py
       - src/gxbench/engine/gcn
-      - src/gxbench/engine/general.py
-      - src/gxbench/engine/general_occluder.py
-      - src/gxbench/engine/general_subgraphs.py
       - src/gxbench/engine/incremental
       - src/gxbench/engine/node_subgraphs.py
       - src/gxbench/engine/predictor.py
       - src/gxbench/engine/program.py
-      - src/gxbench/engine/projection.py
       - src/gxbench/engine/readout.py
       - src/gxbench/engine/relaxation.py
       - src/gxbench/engine/trace.py
