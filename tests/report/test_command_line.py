@@ -116,7 +116,13 @@ def test_every_setting_of_audit_that_is_a_number_or_a_name_has_an_option():
     parser = ArgumentParser()
     audit.add_arguments(parser)
     settings = {*inspect.signature(gxbench.audit).parameters, *gxbench.Task.model_fields}
-    assert settings - set(vars(parser.parse_args(["graph"]))) == {"data", "task", "call", "allowed"}
+    assert settings - set(vars(parser.parse_args(["graph"]))) <= {
+        "data",
+        "task",
+        "call",
+        "allowed",
+        "featurise",
+    }
 
 
 def test_links_and_regression():
@@ -137,7 +143,7 @@ def test_a_table_of_molecules_trains_the_default_gine(monkeypatch, capsys):
     monkeypatch.setattr("gxbench.cli._default_model.GineTraining", partial(GineTraining, steps=20))
     rows = [f"{'C' * size}{end},{size / 3},{end == 'O'}" for size in range(1, 6) for end in "ON"]
     Path("m.csv").write_text("\n".join(["structure,mass,alcohol", *rows]))
-    line = f"m.csv --smiles structure {QUICK} --threat mislead --sanity none"
+    line = f"m.csv --smiles structure {QUICK} --sanity none"
     values = audited(f"{line} --label mass --ids 4 9")
     assert values.settings["task"]["regression"] and values.targets.target.tolist() == [4, 9]
     assert re.search(r"GINE, trained by gxbench.*RMSE \S+ on 2 held-out graphs", capsys.readouterr().out)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from gxbench.report import drawings as drawing
+from gxbench.report.molecule_pictures import molecule_pictures
 from gxbench.report.rerun import rerun_command
 
 
@@ -103,3 +104,22 @@ def test_nodes_of_two_types_with_one_id_stay_apart():
     found = drawing.drawings(pd.DataFrame({"target": [3]}), np.zeros(1), flips, edges, {})
     assert [found["names"][node] for node in found["anchors"][0]] == ["movie 3"]
     assert shown(found, 0) == [("movie 3", "actor 3", 1), ("movie 3", "actor 4", 1)]
+
+
+def test_a_molecules_bonds_are_coloured_by_score_and_its_edit_is_marked():
+    pytest.importorskip("rdkit")
+    # The oxygen, atom 2, is exchanged for a fluorine, which is atom 3 and written first.
+    targets = pd.DataFrame(
+        [{"target": 5, "smiles": "CCO", "smiles_attacked": "FCC", "atoms_attacked": "[3, 1, 0]"}]
+    )
+    edges = pd.DataFrame({"target": 5, "u": [0, 1, 0, 1], "v": [1, 2, 1, 3], "score": [2, -1, 0, -2]})
+    edges["graph"] = ["clean", "clean", "attacked", "attacked"]
+    before, after = molecule_pictures(targets, np.zeros(1), edges)[0]
+
+    def colours(picture, part):
+        return re.findall(rf"class='{part}[ '][^>]*?fill:#(\w{{6}})", picture)
+
+    assert (colours(before, "bond-0"), colours(before, "bond-1")) == (["3399E5"], ["F8BF99"])
+    assert (colours(after, "bond-0"), colours(after, "bond-1")) == (["F27F33"], ["FFFFFF"])
+    assert "B2B2B2" in colours(before, "atom-2") and "70DBAD" in colours(after, "atom-0")
+    assert "70DBAD" not in before and "B2B2B2" not in after

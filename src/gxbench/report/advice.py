@@ -56,11 +56,15 @@ def advise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> Advice:
         name: Figure(MEASURES[column].label, verdict.figures[name], held_to[name])
         for name, column in figure_columns(settings).items()
     }
+    shown = list(tested.values())
+    if "reordered_cosine" in rows:  # beside reseeding, though no verdict rests on it
+        measure = MEASURES["reordered_cosine"]
+        shown.insert(
+            2, Figure(measure.label, measure.mean(rows.reordered_cosine, confidence_of(settings)), None)
+        )
     figures = [*_deciding(verdict, tested, settings), *_baseline(rows, settings)]
     steps = [_STEPS[verdict.label], *_alternative(verdict, rows, settings)]
-    return Advice(
-        verdict, _subject(targets, settings), answer, figures, [*tested.values()], _scale(settings), steps
-    )
+    return Advice(verdict, _subject(targets, settings), answer, figures, shown, _scale(settings), steps)
 
 
 def _clears(verdict: Verdict, held_to: Mapping[str, float], *names: str) -> bool:

@@ -51,6 +51,8 @@ _COLUMNS = {
     "fidelity_minus": "Fidelity−",
     "gea_clean": "GEA before",
     "gea_attacked": "GEA after",
+    "auroc_best": "Bond AUROC",
+    "reordered_cosine": "Atom order",
     "sanity": "Sanity",
 }
 _LEVELS = (*BASELINES, "fidelity_plus_chance", "fidelity_minus_chance", "gea_chance", "gea_ceiling")

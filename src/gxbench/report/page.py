@@ -12,6 +12,7 @@ from gxbench.report.advice import QUESTION, advise
 from gxbench.report.drawings import drawings
 from gxbench.report.estimates import Estimate, rounded
 from gxbench.report.measures import ALTERNATIVES, BASELINES, MEASURES, figure_columns
+from gxbench.report.molecule_pictures import molecule_pictures
 from gxbench.report.rerun import given_targets, rerun_command
 from gxbench.report.summary import plain_settings, summarise
 from gxbench.report.target_table import places_by_damage, table_columns
@@ -45,6 +46,9 @@ def render_page(
                 "places": places.tolist(),
                 "changed": (targets.delta_label > 0).tolist(),
                 "drawings": drawings(targets, places, flips, edges, settings.get("task", {})),
+                "pictures": molecule_pictures(targets, places, edges),
+                "analogues": targets.get("smiles_attacked", pd.Series()).tolist(),
+                "scoresEdges": "u" in edges,
                 "directed": settings.get("graph", {}).get("directed", False),
                 "words": words._asdict(),
             },

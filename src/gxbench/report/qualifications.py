@@ -83,6 +83,8 @@ def qualifications(label: str, targets: pd.DataFrame, settings: Mapping[str, Any
     if masks := settings.get("masks"):
         verdicts = " and ".join(f"{verdict} over {space}" for space, verdict in masks.items())
         yield f"Both of the explainer's masks were audited: it is {verdicts}. This report is on {settings['over']}."
+    if "reordered_cosine" in rows and (moved := int((rows.reordered_cosine < 1 - 1e-6).sum())):
+        yield f"Writing the same molecule with its atoms in another order changed the top set of {some(moved)}."
     if held := settings.get("links_in_graph"):
         yield (
             f"The graph holds {held:,} of the {len(targets):,} target links as edges, so the model sees what it is "

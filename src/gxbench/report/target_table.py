@@ -18,7 +18,15 @@ _FACTS = {
     "output_attacked": Measure("Output after", "The same on the attacked graph", digits=3),
     "scope_size": Measure("Scope", "How much lies within the model's reach, and is ranked", digits=0),
 }
-_IF_MEASURED = ("gea_clean", "gea_attacked", "gea_chance", "gea_ceiling", "fidelity_plus", "sanity")
+_IF_MEASURED = (
+    "reordered_cosine",
+    "gea_clean",
+    "gea_attacked",
+    "gea_chance",
+    "gea_ceiling",
+    "fidelity_plus",
+    "sanity",
+)
 
 
 def places_by_damage(targets: pd.DataFrame, settings: Mapping[str, Any]) -> np.ndarray:

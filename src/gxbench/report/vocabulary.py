@@ -1,7 +1,9 @@
-"""What a report calls its targets, and the parts of them that an explanation ranks."""
+"""What a report calls its targets, the parts of them that an explanation ranks, and an attack's edits."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+_IN_A_MOLECULE = {"edges": "bonds", "nodes": "atoms", "features": "features"}
 
 
 class Vocabulary(NamedTuple):
@@ -11,8 +13,7 @@ class Vocabulary(NamedTuple):
 
 
 def vocabulary_of(settings: Mapping[str, Any]) -> Vocabulary:
-    return Vocabulary(
-        settings.get("task", {}).get("level") or "node",
-        settings.get("over", "edges"),
-        "adds or removes one edge",
-    )
+    over = settings.get("over", "edges")
+    if settings["threat"] == "analogue":
+        return Vocabulary("molecule", _IN_A_MOLECULE[over], "adds, removes or exchanges one terminal atom")
+    return Vocabulary(settings.get("task", {}).get("level") or "node", over, "adds or removes one edge")

@@ -2,8 +2,7 @@ const BEFORE = 1, TOP_BEFORE = 2, AFTER = 4, TOP_AFTER = 8, ADDED = 16, REMOVED 
 const TOP = TOP_BEFORE | TOP_AFTER, EDITED = ADDED | REMOVED;
 const CHANGES = { [TOP_BEFORE]: "lost", [TOP_AFTER]: "gained", [TOP]: "kept" };
 const WHOLE_SCOPE_NODES = 40; // a larger scope is cut to what the top sets and the edits touch
-const { drawings, directed } = audit;
-const scoresEdges = audit.words.parts !== "nodes" && audit.words.parts !== "features";
+const { drawings, directed, pictures, scoresEdges } = audit;
 
 const having = (edges, bits) => edges.filter((edge) => edge.state & bits);
 const endsOf = (edges) => edges.flatMap((edge) => [edge.u, edge.v]);
@@ -60,9 +59,16 @@ function drawPanels(edges, anchors) {
   panel(byId("after"), AFTER, TOP_AFTER, EDITED);
 }
 
+function draw(row) {
+  byId("pictures").hidden = !(row in pictures);
+  byId("drawings").hidden = row in pictures || !scoresEdges; // an audit of nodes or features holds no edges
+  for (const [place, image] of byId("pictures").querySelectorAll("img").entries()) {
+    if (row in pictures) image.src = `data:image/svg+xml,${encodeURIComponent(pictures[row][place])}`;
+  }
+  if (!byId("drawings").hidden) drawGraph(row);
+}
+
 function drawGraph(row) {
-  byId("drawings").hidden = !scoresEdges; // the audit then holds no edges to draw
-  if (!scoresEdges) return;
   const edges = edgesOf(row), anchors = [...new Set(drawings.anchors[row])];
   const large = new Set(endsOf(edges)).size > WHOLE_SCOPE_NODES && having(edges, TOP).length > 0 && anchors.length > 0;
   const shown = large && !byId("more").control.checked ? having(edges, TOP | EDITED | ON_PATH) : edges;
@@ -82,6 +88,7 @@ function listChanges(row) {
   const edges = edgesOf(row), body = byId("top-sets").tBodies[0];
   const listed = (verb, bit) => (having(edges, bit).length ? `${verb}: ${having(edges, bit).map((edge) => edge.name).join(", ")}. ` : "");
   byId("flips").textContent = listed("Added", ADDED) + listed("Removed", REMOVED) || (edges.length ? "The attack made no edit." : "");
+  if (audit.analogues.length && having(edges, EDITED).length) byId("flips").append(`The analogue is ${audit.analogues[row]}`);
   body.replaceChildren();
   for (const [bits, change] of Object.entries(CHANGES)) {
     const score = (edge) => (change === "gained" ? edge.after : edge.before);

@@ -25,7 +25,7 @@ function show(row) {
     append(append(byId("opened-figures"), "span", {}, `${column.label}: `), "b", {}, cellText(column, row));
   }
   listChanges(row);
-  drawGraph(row);
+  draw(row);
 }
 
 function bringIntoView() {
@@ -84,8 +84,8 @@ byId("targets").tBodies[0].onclick = byId("targets").tBodies[0].onkeydown = (eve
 };
 byId("previous").onclick = () => turnTo(table.page - 1);
 byId("next").onclick = () => turnTo(table.page + 1);
-byId("more").oninput = () => drawGraph(table.selected);
-addEventListener("resize", () => drawGraph(table.selected));
+byId("more").oninput = () => draw(table.selected);
+addEventListener("resize", () => draw(table.selected));
 addEventListener("hashchange", followAddress);
 
 // Paper has no buttons, so it gets every row and everything that is folded.
