@@ -37,6 +37,10 @@ def by_features(model, x, edge_index, target): return x[edge_index, 0].sum(0)
 def value(): return GCN(2, 4, 2, 1)
 def autoencoder(): return GAE(GCN(2, 4, 2))
 def spares_n5(u, v, adding): return u != "n5"
+
+from torch_geometric.explain import DummyExplainer, Explainer
+CONFIG = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
+two_masks = Explainer(GCN(2, 4, 2, 2), DummyExplainer(), "model", CONFIG, "attributes", "object")
 """
 QUICK = "--explainer grad --attack local --budget 2"
 OWN_MODEL = "--model mine.py:build --weights weights.pt"
@@ -196,6 +200,7 @@ def test_flips_of_one_kind_on_a_directed_graph_with_a_float64_model(action):
         (f"graph {OWN_MODEL} --edge-fill colour=1", "the model reads no colour"),
         (f"graph {OWN_MODEL} --edge-fill colour=red", "--edge-fill.colour"),
         ("graph --link n4 n9", "give any other with --model"),
+        (f"graph {OWN_MODEL} --explainer mine.py:two_masks --targets auto", "choose it with --over"),
         ("graph --max-targets 9", "needs --targets auto"),
         ("graph --out a --checkpoint a/b", "outside --out"),
         ("graph --threat mild", "unknown threat 'mild'"),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gxbench.cli._execution import execution_options
 from gxbench.cli._inputs import CommandInputs
+from gxbench.support.errors import InputError
 
 if TYPE_CHECKING:
     from gxbench.auditing.targets import Targets
@@ -18,11 +19,15 @@ if TYPE_CHECKING:
 def run_audit(
     arguments: Namespace, inputs: CommandInputs, explainer: Explainer, options: dict[str, Any]
 ) -> AuditReport:
+    from gxbench.adapters.pyg import PyGExplainer
     from gxbench.api.auditing import audit
     from gxbench.auditing.targets import Sample
     from gxbench.report.sequential import until_decided
     from gxbench.support.progress import step
 
+    two_masks = isinstance(explainer, PyGExplainer) and len(explainer.masks) > 1
+    if arguments.targets == "auto" and two_masks and inputs.over is None:
+        raise InputError("--targets auto follows one of this explainer's two masks; choose it with --over")
     if arguments.rank_by is not None:
         explainer = explainer.model_copy(update={"rank_by": arguments.rank_by})
     keywords = inputs._asdict() | options | execution_options(arguments)

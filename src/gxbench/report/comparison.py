@@ -39,6 +39,7 @@ _MAY_DIFFER = {
     "command",
     "origin",
     "sequential",
+    "masks",
     "links_in_graph",
     "device",
     "versions",
