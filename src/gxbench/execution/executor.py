@@ -66,8 +66,8 @@ class Executor:
         ]
         for tables in results:
             log += [
-                Failure(target, tuple(flips), error)
-                for target, flips, error in map(json.loads, tables.pop(_FAILURES))
+                Failure(target, tuple(flips), *rest)
+                for target, flips, *rest in map(json.loads, tables.pop(_FAILURES))
             ]
         return results  # type: ignore[return-value]
 
