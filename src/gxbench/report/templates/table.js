@@ -78,7 +78,7 @@ function markSelected() {
 }
 
 for (const column of columns) {
-  column.heading = append(byId("targets").tHead.rows[0], "th", { title: column.meaning });
+  column.heading = append(byId("targets").tHead.rows[0], "th", { title: column.meaning, "data-label": column.label });
   append(column.heading, "button", {}, column.label);
   if (!filters[column.key]) continue;
   const options = [...new Set(column.values)].sort(collator.compare);
