@@ -102,6 +102,8 @@ BOTH_WAYS = ("HypergraphConv", "DirGNNConv")
 REFUSED = ("WLConv", "MeshCNNConv")
 # Their gradients are differences between real removals.
 NOT_RELAXED = ("MFConv",)
+# No formulas over rows describe them.
+ON_CROPS = ("GPSConv", "HANConv", "ChebConv", "DirGNNConv", "HypergraphConv", "MFConv", "HEATConv", "DNAConv", "PPFConv")
 
 
 def new_layer(name):
@@ -184,7 +186,7 @@ SUPPORTED = [name for name in LAYERS if name not in REFUSED]
 def test_nine_in_ten_layers_are_supported_and_the_docs_name_the_others():
     assert len(SUPPORTED) >= 0.9 * len(LAYERS) >= 45
     page = (Path(__file__).parents[1] / "docs/models.md").read_text(encoding="utf-8")
-    assert all(f"`{name}`" in page for name in (*REFUSED, *NOT_RELAXED))
+    assert all(f"`{name}`" in page for name in (*REFUSED, *NOT_RELAXED, *ON_CROPS))
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -211,6 +213,7 @@ def test_figures_and_gradients_are_the_plain_models(name, awkward):
 
     predictor = open_inputs(model, data).predictor
     assert predictor.relaxes == (name not in NOT_RELAXED)
+    assert (predictor.incremental is None) == (name in ON_CROPS)
     directions = np.where(
         oracle.directed | (grad.u == grad.v) & (grad.get("u_type", 0) == grad.get("v_type", 0)), 1, 2
     )
