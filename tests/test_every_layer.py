@@ -103,7 +103,17 @@ REFUSED = ("WLConv", "MeshCNNConv")
 # Their gradients are differences between real removals.
 NOT_RELAXED = ("MFConv",)
 # No formulas over rows describe them.
-ON_CROPS = ("GPSConv", "HANConv", "ChebConv", "DirGNNConv", "HypergraphConv", "MFConv", "HEATConv", "DNAConv", "PPFConv")
+ON_CROPS = (
+    "GPSConv",
+    "HANConv",
+    "ChebConv",
+    "DirGNNConv",
+    "HypergraphConv",
+    "MFConv",
+    "HEATConv",
+    "DNAConv",
+    "PPFConv",
+)
 
 
 def new_layer(name):

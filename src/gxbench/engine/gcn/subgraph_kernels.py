@@ -69,6 +69,8 @@ def evaluate(
                 given, scaled, count = weights[first + edge, start:], edges[edge], copies[edge]
                 for lane in range(lanes):
                     scaled[lane] = given[lane] * count
+                for lane in range(lanes, LANES):
+                    scaled[lane] = 0
             last = _forward(layout, parameters, inputs, values, scope)
             if not len(d_weights):
                 for column in range(logits.shape[1]):

@@ -13,6 +13,7 @@ from gxbench.engine.gcn.subgraph_kernels import LANES, Layout, Parameters, Scrat
 from gxbench.engine.readout import readout_gradient
 from gxbench.graph.graph import Graph
 from gxbench.graph.scope import Scopes
+from gxbench.support.scratch import scratch
 from gxbench.support.simd import packed
 
 
@@ -34,10 +35,7 @@ class GCNSubgraphs:
             layout.rows @ self.parameters.widths,
             self.parameters.widths,
         )
-        self.values, self.slopes = (
-            Scratch(*(_aligned(each.max(initial=0)) for each in sizes)) for _ in range(2)
-        )
-        self.values.edges.view(np.float32)[:] = 0  # unused lanes are computed too
+        self.starts = offsets([each.max(initial=0) for each in sizes] * 2)
 
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
         return self.finish(self._logits(owner, keep))
@@ -59,12 +57,10 @@ class GCNSubgraphs:
         return torch.from_numpy(logits)
 
     def _run(self, *arguments: np.ndarray) -> None:
-        evaluate(self.layout, self.parameters, self.inputs, self.values, self.slopes, *arguments)
-
-
-def _aligned(rows: int) -> np.ndarray:
-    """PyTorch starts an array on a cache line, and NumPy does not."""
-    return packed(torch.empty(rows, LANES, dtype=torch.float32).numpy())
+        parts = np.split(packed(scratch(self.starts[-1], LANES)), self.starts[1:-1])
+        evaluate(
+            self.layout, self.parameters, self.inputs, Scratch(*parts[:5]), Scratch(*parts[5:]), *arguments
+        )
 
 
 def _parameters(gcn: TunedGCN) -> Parameters:

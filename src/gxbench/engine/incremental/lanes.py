@@ -1,6 +1,5 @@
 """The incremental back end's `Subgraphs` and `Occluder`."""
 
-import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -18,10 +17,10 @@ from gxbench.engine.incremental.shadows import require
 from gxbench.engine.incremental.values import FEATURES, READOUTS, WEIGHTS, Value, in_order
 from gxbench.engine.readout import readout_gradient
 from gxbench.graph.scope import Scopes
+from gxbench.support.scratch import scratch
 from gxbench.support.simd import packed
 
 LANES = 64
-_LOCAL, _MOST_KEPT = threading.local(), 1 << 21
 _NO_GRADIENT = np.empty((0, 0), np.float32)
 
 
@@ -50,7 +49,7 @@ class LaneSubgraphs:
         )
         d_outputs = readout_gradient(readout, shape, lambda: self(owner, weights))
         if len(weights):
-            values, slopes = np.split(_scratch(2 * self.room), 2)
+            values, slopes = np.split(packed(scratch(2 * self.room, LANES)), 2)
             evaluate(self.code, values, slopes, owner, weights, d_outputs, d_weights)
         return d_weights
 
@@ -111,16 +110,7 @@ def _of_fills(root: Value, fills: Tensor) -> Tensor:
 def _outputs(code: Code, room: int, owner: np.ndarray, given: np.ndarray, rows: int) -> Tensor:
     outputs, values = (
         np.empty((rows, code.instructions[-1, WIDTH], given.shape[1]), np.float32),
-        _scratch(room),
+        packed(scratch(room, LANES)),
     )
     evaluate(code, values, values, owner, np.ascontiguousarray(given), outputs, _NO_GRADIENT)
     return torch.from_numpy(outputs)
-
-
-def _scratch(rows: int) -> np.ndarray:
-    """Each thread keeps its own, since fresh memory costs more than the work that is done in it."""
-    kept = getattr(_LOCAL, "scratch", _NO_GRADIENT)
-    if not rows <= len(kept) <= max(4 * rows, _MOST_KEPT):
-        # PyTorch starts an array on a cache line, and NumPy does not.
-        kept = _LOCAL.scratch = packed(torch.empty(rows, LANES, dtype=torch.float32).numpy())
-    return kept[:rows]

@@ -10,6 +10,7 @@ from torch.autograd.function import once_differentiable
 from gxbench.graph.scope import Scopes
 from gxbench.support.jit import kernel
 from gxbench.support.moving import moved
+from gxbench.support.scratch import scratch
 from gxbench.support.simd import filled, load, packed, store, total, where_positive
 
 
@@ -55,14 +56,14 @@ class _Fused(torch.autograd.Function):
     def forward(
         context: Any, z: Tensor, first: Tensor, bias: Tensor, second: Tensor, scopes: Scopes, orders: int
     ) -> Tensor:
-        scratch = np.empty((4 * scopes.nodes.sizes.max(), len(second)), np.float32)
+        context.room = 4 * scopes.nodes.sizes.max(), len(second)
         context.parameters = [each.detach().numpy() for each in (first, bias, second)]
         context.arguments = (
             z.detach().contiguous().numpy(), scopes.nodes.ptr, scopes.edges.ptr, scopes.ends, orders, scopes.centres,
-            *map(packed, context.parameters), packed(scratch),
+            *map(packed, context.parameters),
         )  # fmt: skip
-        logits, no_rows = np.zeros(scopes.ends.shape[1], np.float32), packed(scratch)[:0]
-        _pairs(*context.arguments, logits, np.empty((0, 0), np.float32), no_rows, no_rows, no_rows)
+        logits, rows = np.zeros(scopes.ends.shape[1], np.float32), packed(scratch(*context.room))
+        _pairs(*context.arguments, rows, logits, np.empty((0, 0), np.float32), *[rows[:0]] * 3)
         return torch.from_numpy(logits)
 
     @staticmethod
@@ -71,7 +72,7 @@ class _Fused(torch.autograd.Function):
         d_z, fitting = np.empty_like(context.arguments[0]), context.needs_input_grad[1]
         d_parameters = [np.zeros_like(each) for each in context.parameters]
         rows = [packed(each)[: None if fitting else 0] for each in d_parameters]
-        _pairs(*context.arguments, d_logits.contiguous().numpy(), d_z, *rows)
+        _pairs(*context.arguments, packed(scratch(*context.room)), d_logits.contiguous().numpy(), d_z, *rows)
         return *map(torch.from_numpy, (d_z, *d_parameters)), None, None
 
 
