@@ -14,14 +14,17 @@ from torch import Tensor, nn
 from gxbench.adapters.outside import OutsideExplainer
 from gxbench.adapters.pyg import PyGExplainer
 from gxbench.attacks.common.base import Attack
+from gxbench.auditing.analogue_bench import AnalogueBench, MoleculeIds, Molecules, threat_and_budget
 from gxbench.auditing.bench import Bench
 from gxbench.auditing.controls import controls
 from gxbench.auditing.failure_log import FailureLog
-from gxbench.auditing.inputs import Graphs, open_inputs
+from gxbench.auditing.inputs import Graphs, list_of_graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_attack, as_explainer
+from gxbench.auditing.molecule_truths import best_matching_columns
 from gxbench.auditing.provenance import hashes, versions
 from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.targets import NodeIds, Targets
+from gxbench.datasets.molecules.featurising import Featurise
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
 from gxbench.execution.errors import ClusterError
@@ -58,13 +61,14 @@ def audit(
     data: Graphs,
     explainer: AnyExplainer = "pgexplainer",
     attack: str | Attack = "worst-case",
-    budget: int = 3,
-    threat: str = "mislead",
+    budget: int | None = None,
+    threat: str | None = None,
     targets: Targets = None,
     seed: int = 0,
     *,
     predicted_class: int | None = None,
     allowed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None,
+    featurise: Featurise | None = None,
     over: SpaceName | None = None,
     task: Task | None = None,
     call: UserCall | None = None,
@@ -72,7 +76,7 @@ def audit(
     top_fraction: float | None = None,
     top_k: int | None = None,
     pass_mark: float = 0.5,
-    sanity: str | None = DEFAULT_TEST,
+    sanity: str | None = "auto",
     device: Device = "cpu",
     workers: int | None = None,
     cluster: Any = None,
@@ -81,7 +85,11 @@ def audit(
     """Are the explanations of `targets` faithful, and do they stay so after reseeding, random edits and an attack?
 
     Args:
-        threat: "mislead" aims at faithfulness; "paper" and "strict" at the overlap of top sets.
+        threat: "mislead" aims at faithfulness; "paper" and "strict" at the overlap of top sets. "analogue" is
+            "mislead" with a chemist's edits, and the default for graphs that carry `.smiles`.
+        budget: the most edits for a target; by default 3, or 1 under "analogue".
+        featurise: under "analogue", the function from a SMILES to a `Data` that made the graphs; by default PyG's
+            `from_smiles`.
         data: one graph, or a list or dataset of graphs for a graph-level model.
         targets: node ids, graph numbers or links as pairs; a boolean mask; the size of a sample stratified by
             predicted class; or None for all.
@@ -98,13 +106,16 @@ def audit(
         top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
         top_k: a number of edges in its place. Without either, a top set is a quarter of the scope but at most 32.
         pass_mark: the faithfulness that the verdict asks for.
-        sanity: the randomisation test to run on a sample of the targets, or None.
+        sanity: the randomisation test to run on a sample of the targets, or None. "auto" is "smprt", but
+            "mprt" under "analogue": atoms take no noise, and 50 noisy models would cost more than the attack.
         device: where the model runs, such as "cuda".
         workers: how many batches this machine works on at once; by default one for each core.
         cluster: the address of a Dask scheduler, or a Dask client or cluster, to run the batches on instead.
         checkpoint: a folder for finished batches. The same call goes on from them after it was killed.
     """
     arguments = dict(locals())
+    threat, budget = threat_and_budget(data, threat, budget)
+    sanity = sanity if sanity != "auto" else "mprt" if threat == "analogue" else DEFAULT_TEST
     given = {"budget": budget, "threat": threat, "seed": seed, "top_fraction": top_fraction}
     settings = checked("", _AuditSettings, given | {"top_k": top_k, "pass_mark": pass_mark})
     top_sets = TopSets.of(settings.top_fraction, settings.top_k)
@@ -118,20 +129,39 @@ def audit(
     )
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
+    graphs = list_of_graphs(data) if predictor.level.apart else []
+    molecules = None
+    if threat_model.edits_molecules:
+        if not graphs or allowed is not None:
+            raise InputError(
+                "threat analogue needs a list of molecules with a graph-level model, and no allowed="
+            )
+        molecules, ids = Molecules.of(graphs, rows, predictor, featurise), MoleculeIds(predictor.graph.parts)
+    elif featurise is not None:
+        raise InputError(f"featurise applies only to the threat model analogue, not to {threat}")
     unfitted, held = method, predictor
     while True:
         predictor, method = held, unfitted.fit(held, settings.seed)
         bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
+        bench = AnalogueBench.of(bench, molecules) if molecules else bench
         failures = FailureLog(method.name, predictor, ids, rows)
         with failures.open():
             outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
             # If a shortcut fails on what was found, all is done again without it.
-            reported = reported_graphs(predictor.graph, rows, outcome.flips, outcome.edges)
+            flips = (
+                outcome.flips[:0] if molecules else outcome.flips
+            )  # an analogue's are no flips of this graph
+            reported = reported_graphs(predictor.graph, rows, flips, outcome.edges)
             held = predictor.held_to(reported)
+            if isinstance(bench, AnalogueBench) and held is predictor:
+                held = bench.held(outcome, graphs)
             if isinstance(method, OutsideExplainer) and not method.holds_on(predictor, reported):
                 unfitted = unfitted.model_copy(update={"crop": False})
             elif held is predictor:
                 table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
+                if isinstance(bench, AnalogueBench):
+                    table = table.join(bench.atom_order())
+                table = table.join(best_matching_columns(bench, graphs)) if graphs else table
                 break
     with failures.open(altered_model=True) as log:
         table["ignores_weights"] = ignores_weights(bench, unfitted, table.status.to_numpy())
@@ -159,6 +189,7 @@ def audit(
             "sanity": checked_by,
             "failures": failures.summary(),
             "call": call is not None,
+            "featurise": featurise is not None,
             "flip_rule": allowed is not None,
             "task": predictor.task.model_dump(mode="json"),
             **ids.describe(predictor, rows),

@@ -18,7 +18,6 @@ from gxbench.attacks.worst_case import WorstCase
 from gxbench.auditing.analogue_rows import Explained, analogue_tables, tracked
 from gxbench.auditing.bench import Bench, Outcome
 from gxbench.auditing.faithfulness_rows import status_under
-from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.subject import Subject
 from gxbench.auditing.targets import GraphIds
 from gxbench.core.ragged import Ragged
@@ -130,14 +129,10 @@ class AnalogueBench(Bench):
         return self.map(work, f"{self.explainer.name}, atom order")["rows"]
 
     def held(self, outcome: Outcome, graphs: Sequence[Data]) -> Predictor:
-        """`predictor.held_to` what was reported, on the molecules and on their analogues. `graphs` are all of them."""
-        predictor = self.predictor
-        held = predictor.held_to(
-            reported_graphs(predictor.graph, self.targets, outcome.flips[:0], outcome.edges)
-        )
-        rows = outcome.targets[outcome.targets.flips > 0]
-        if held is not predictor or rows.empty:
-            return held
+        """`predictor.held_to` the reported analogues. `graphs` are all of the user's."""
+        predictor, rows = self.predictor, outcome.targets[outcome.targets.flips > 0]
+        if rows.empty:
+            return predictor
         edited = predictor.on(
             self.molecules.featuriser(smiles, self.molecules.graphs[target])  # type: ignore[misc]
             for target, smiles in zip(rows.target, rows.smiles_attacked, strict=True)

@@ -88,6 +88,8 @@ class Bench:
         self, attack: Attack, budgets: Sequence[int | np.ndarray], threat: Threat, *, with_edges: bool = False
     ) -> list[Outcome]:
         """One outcome for each of the rising `budgets`. An attack may share work between them."""
+        if threat.edits_molecules:
+            raise InputError("threat: analogue edits molecules, which only an audit of a list of them can do")
         per_target = [np.broadcast_to(budget, len(self.targets)).astype(np.int64) for budget in budgets]
         predictor, threat = self.predictor, threat if attack.checked else THREATS["none"]
 

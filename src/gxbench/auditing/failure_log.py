@@ -35,11 +35,11 @@ class FailureLog:
         if log and not self._first and not altered_model:
             self._require_a_success(log)
         for each in log:
-            self._first.setdefault((each.target, each.flips), (each, altered_model))
+            self._first.setdefault((each.target, each.flips, each.molecule), (each, altered_model))
 
     @property
     def failed_targets(self) -> set[int]:
-        return {target for target, _ in self._first}
+        return {target for target, *_ in self._first}
 
     def summary(self) -> dict[str, Any] | None:
         if not self._first:
@@ -55,6 +55,7 @@ class FailureLog:
                 "flips": flips.drop(columns="target").to_dict("records"),
                 "altered_model": altered_model,
                 "error": first.error,
+                **({"molecule": first.molecule} if first.molecule else {}),
             },
         }
 
@@ -64,6 +65,6 @@ class FailureLog:
             warnings.warn(describe_failures(summary), stacklevel=4)
 
     def _require_a_success(self, log: list[Failure]) -> None:
-        failed = np.isin(self.targets, [each.target for each in log if not each.flips])
+        failed = np.isin(self.targets, [each.target for each in log if not each.flips and not each.molecule])
         if failed.any() and not self.predictor.degree[self.targets[~failed]].any():
             raise InputError(f"explainer {self.explainer} failed on every target: {log[0].error}")

@@ -40,6 +40,12 @@ class Inputs(NamedTuple):
         return self._replace(predictor=predictor)
 
 
+def list_of_graphs(data: Any) -> Sequence[Data]:
+    if isinstance(data, Batch):
+        return data.to_data_list()
+    return data if isinstance(data, Sequence | Dataset) and not isinstance(data, str) else [data]  # type: ignore[return-value]
+
+
 def open_inputs(
     model: nn.Module,
     data: Graphs,
@@ -56,8 +62,7 @@ def open_inputs(
     level = task.level or ("graph" if many else "link" if call is None and predicts_links(model) else "node")
     ids: NodeIds
     if level == "graph":
-        graphs: Any = data.to_data_list() if isinstance(data, Batch) else data if many else [data]
-        data = joined(map(with_edge_index, graphs))
+        data = joined(map(with_edge_index, list_of_graphs(data)))
         check_data(data)
         ids = GraphIds(data.graph_starts)
     elif many:

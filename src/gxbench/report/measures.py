@@ -73,6 +73,9 @@ MEASURES = {
     "reseeded_cosine": Measure(
         "Cosine after reseeding", "The share of the top set that another seed gives again"
     ),
+    "reordered_cosine": Measure(
+        "Cosine after reordering the atoms", "The share of the top set that another atom order gives again"
+    ),
     "local_cosine": Measure(
         "Cosine after random local edits", "The share of the top set that survives edits that are blind to it"
     ),
@@ -108,6 +111,20 @@ MEASURES = {
     "gea_ceiling": Measure("GEA ceiling", "The GEA of a perfect ranking"),
     "auroc_clean": Measure("AUROC before the attack", "How well the scores rank the ground truth first"),
     "auroc_attacked": Measure("AUROC after the attack", _AFTER),
+    **{
+        f"{name}_best{suffix}": Measure(f"{label}{whose}", "Against the best-matching truth, before any edit")
+        for name, label in (
+            ("auroc", "Best bond AUROC"),
+            ("gea", "Best bond GEA"),
+            ("node_gea", "Best atom GEA"),
+        )
+        for suffix, whose in (
+            ("", ""),
+            ("_aromatic", " of the rule: aromatic atoms"),
+            ("_heteroatom", " of the rule: heteroatoms"),
+            ("_random", " of random scores"),
+        )
+    },
     "fidelity_plus": Measure(
         "Fidelity+", "What the prediction loses without the top set; higher is better", None, 3
     ),

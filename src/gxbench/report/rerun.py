@@ -38,6 +38,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
         keywords["over"] = repr(settings["over"])
     if settings.get("call"):
         keywords["call"] = "your_call"
+    if settings.get("featurise"):
+        keywords["featurise"] = "your_featuriser"
     if settings.get("flip_rule"):
         keywords["allowed"] = "your_rule"
     if settings.get("device", "cpu") != "cpu":

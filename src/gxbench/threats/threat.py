@@ -20,10 +20,12 @@ class Threat:
     max_shift: float = math.inf
     aim: Literal["cosine", "cosine_shared", "faithfulness"] = "cosine"
     must_mislead: bool = False  # the flips lower the explanation's faithfulness
+    edits_molecules: bool = False  # by terminal atoms, in place of flips
 
 
 THREATS = {
     "mislead": Threat(aim="faithfulness", must_mislead=True),
+    "analogue": Threat(aim="faithfulness", must_mislead=True, edits_molecules=True),
     "paper": Threat(),
     "strict": Threat(keeps_reasons=True, max_shift=0.05, aim="cosine_shared"),
     "none": Threat(checked=False),
