@@ -15,26 +15,31 @@ from gxbench.explainers.common.differences import in_random_orders, incomplete
 from gxbench.explainers.common.gradients import attribute
 from gxbench.graph.scope import Scopes
 
+# Times the steps, and the power that crowds them near 0. Deep ReLU networks have many kinks along the path, and sharp
+# attention makes all of its change at tiny weights.
+_TRIES, _MOST_STEPS = ((1, 1), (5, 1), (2, 4), (20, 1)), 10_000
+
 
 class IntegratedGradients(Explainer):
     """The gradient integrated as all scope edges' weights go from 0 to 1, by Gauss-Legendre quadrature.
 
-    Where the scores do not add up, as when the model has a threshold on a degree, they come from real removals.
+    Where the scores do not add up, it takes more steps. If they never do, as when the model has a threshold on a
+    degree, they come from real removals.
     """
 
     spaces = ("edges", "nodes", "features")
     queries = 512
 
-    steps: int = Field(default=50, ge=1, le=10_000)
+    steps: int = Field(default=50, ge=1, le=_MOST_STEPS)
     baseline: Literal["zero", "mean"] = "zero"  # where features start: at 0, or at their columns' means
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         if scopes.space.name == "features":
             # No edge comes or goes, so no threshold on a degree is crossed.
-            return attribute(predictor, scopes, labels, _paths(self.steps)[0], origin=self.baseline)
+            return attribute(predictor, scopes, labels, _path(self.steps, 1), origin=self.baseline)
         scores, rows, left = np.zeros(len(scopes.items.values)), np.arange(len(scopes)), scopes
-        for steps in _paths(self.steps) if predictor.relaxes else ():
-            found = attribute(predictor, left, labels[rows], steps)
+        for times, power in _TRIES if predictor.relaxes else ():
+            found = attribute(predictor, left, labels[rows], _path(times * self.steps, power))
             scores[scopes.items.positions(rows).values] = found.scores
             rows = rows[incomplete(predictor, found, labels[rows], 1 / self.steps)]
             if not len(rows):
@@ -47,7 +52,6 @@ class IntegratedGradients(Explainer):
 
 
 @cache
-def _paths(steps: int) -> tuple[list[tuple[float, float]], ...]:
-    """Sharp attention makes all of its change at tiny weights, so a second try has most of its steps there."""
-    graded = [(t**4, 4 * t**3 * share) for t, share in zip(*roots_sh_legendre(2 * steps), strict=True)]
-    return list(zip(*roots_sh_legendre(steps), strict=True)), graded
+def _path(steps: int, power: int) -> list[tuple[float, float]]:
+    nodes = zip(*roots_sh_legendre(min(steps, _MOST_STEPS)), strict=True)
+    return [(t**power, power * t ** (power - 1) * share) for t, share in nodes]
