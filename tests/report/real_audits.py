@@ -2,12 +2,14 @@
 
 from functools import cache
 
+import pytest
 import torch
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GCN, GraphSAGE, global_add_pool, to_hetero
-from torch_geometric.utils import erdos_renyi_graph
+from torch_geometric.utils import erdos_renyi_graph, from_smiles
 
 import gxbench
+from gxbench.models.gine import GineTraining
 from gxbench.support.seeds import seeded_globals
 
 QUICK = {"explainer": "grad", "attack": "local", "budget": 2, "targets": 12, "sanity": None}
@@ -79,7 +81,20 @@ def regression_of_graphs():
     return gxbench.audit(GraphModel(), graphs, task=gxbench.Task(tolerance=0.5), **QUICK)
 
 
+SMILES = "CCO CC(=O)O c1ccccc1O CCN(C)C FC(F)CCl CC(C)CO c1ccncc1C OCCO CC(=O)NC C1CC1CN NCCS CCCC[O-].[Na+]"
+
+
+@cache
+@seeded_globals(0)
+def molecules():
+    pytest.importorskip("rdkit")
+    graphs = [from_smiles(each).update({"y": torch.tensor([0.5])}) for each in SMILES.split()]
+    model = sharpened(GineTraining(width=8, layers=2).untrained(graphs))
+    return gxbench.audit(model, graphs, task=gxbench.Task(tolerance=1e6), **QUICK | {"budget": 1})
+
+
 AUDITS = {
+    "molecule": molecules,
     "node": nodes,
     "link": links,
     "regression of graphs": regression_of_graphs,

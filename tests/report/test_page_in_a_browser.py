@@ -247,7 +247,7 @@ def test_a_real_report_on_a_desk_a_phone_and_paper(visit, kind, no_searched_leve
     page.fill("[name=find]", name)
     page.reload()
     assert listed(page)[0] == name and in_view(page, "#opened-name")
-    check_drawing(page, kind, row)
+    check_pictures(page, report) if kind == "molecule" else check_drawing(page, kind, row)
     page.click("#clear")
     page.select_option("[name=status]", "ok")
     assert f"of {(report.targets.status == 'ok').sum()}" in page.inner_text("#position")
@@ -286,3 +286,15 @@ def check_drawing(page, kind, row):
     assert sorted(texts(page, "#before circle.anchor")) == sorted(marked)
     assert len(texts(page, "#before text")) > 2 and not labels_overlap(page, "#before")
     assert len(texts(page, "#after .flip")) == row.flips
+
+
+def check_pictures(page, report):
+    row = report.targets[report.targets.flips > 0].iloc[0]
+    page.fill("[name=find]", row.smiles)
+    page.press("[name=find]", "Enter")
+    assert page.inner_text("#opened-name small") == row.smiles and page.is_hidden("#drawings")
+    assert page.inner_text("#flips").endswith(f"The analogue is {row.smiles_attacked}")
+    widths = page.locator("#pictures img").evaluate_all(
+        "(all) => Promise.all(all.map((image) => image.decode().then(() => image.naturalWidth)))"
+    )
+    assert widths == [420, 420]

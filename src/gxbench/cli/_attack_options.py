@@ -18,8 +18,8 @@ def add_attack_arguments(parser: ArgumentParser) -> None:
     attack.add_argument(
         "--attack-setting", **ASSIGNMENTS, help="a hyperparameter of the attack, such as queries=4096"
     )
-    attack.add_argument("--budget", type=int, metavar="B", help="the most flips for one target")
-    attack.add_argument("--threat", metavar="T", help="mislead, paper or strict")
+    attack.add_argument("--budget", type=int, metavar="B", help="the most edits for one target")
+    attack.add_argument("--threat", metavar="T", help="mislead, paper or strict; analogue for molecules")
     attack.add_argument(
         "--pass-mark", type=float, metavar="F", help="the faithfulness that the verdict asks for"
     )

@@ -171,7 +171,7 @@ def _weak_test(rows: pd.DataFrame, settings: Mapping[str, Any]) -> Decision | No
     if not settings["adversarial"]:
         return "inconclusive", (
             "The edits came from a random control or went unchecked, which cannot show stability. "
-            "Run worst-case or search under the mislead, paper or strict threat model."
+            "Run worst-case or search under the mislead, analogue, paper or strict threat model."
         )
     if not settings["thorough"]:
         return "inconclusive", (
