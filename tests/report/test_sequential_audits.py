@@ -2,9 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from real_audits import sharpened
+from torch_geometric.nn import GCN
 
+import gxbench
 from gxbench.report.estimates import confidence_of, estimate
 from gxbench.report.sequential import DEFAULT_CAP, look_sizes, until_decided
+from gxbench.support.seeds import seeded_globals
 
 MISLEAD = {"threat": "mislead", "aim": "faithfulness"}
 # Per-target faithfulness whose true mean is the pass mark of 0.5: (values, their probabilities).
@@ -82,3 +86,14 @@ def test_at_the_pass_mark_a_false_stable_comes_at_most_5_percent_of_the_time(run
         assert (run(faithfulness_attacked=draws[row])[0].verdict.label == "stable") == passing[row]
     if law == "two extremes":
         assert passes_at_some_look(0.95).mean() > 0.05, "without the widening, the same rule must fail"
+
+
+def test_audit_takes_auto_and_measures_refined(monkeypatch, no_searched_levels):
+    monkeypatch.setattr("gxbench.report.sequential.FIRST_LOOK", 12)
+    data = gxbench.load("syn1")
+    with seeded_globals(0):
+        model = sharpened(GCN(data.num_features, 8, 2, 2))
+    report = gxbench.audit(model, data, "fixed-hash", "flip", 1, targets="auto", sanity=None)
+    assert report.settings["sequential"] == {"cap": 60, "looks": 4} and len(report.targets) == 12
+    assert report.verdict.label == "unfaithful" and "The built-in explainer refined" in str(report)
+    assert report.targets.faithfulness_refined.mean() > report.targets.faithfulness_clean.mean() + 0.3

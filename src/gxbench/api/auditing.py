@@ -37,7 +37,9 @@ from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
 from gxbench.randomisation.other_weights import ignores_weights
 from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
+from gxbench.report.sequential import until_decided
 from gxbench.support.errors import InputError, checked
+from gxbench.support.progress import step
 from gxbench.support.settings import Settings, Whole
 from gxbench.tasks.task import Task
 from gxbench.threats.referee import FlipRule
@@ -92,7 +94,7 @@ def audit(
             `from_smiles`.
         data: one graph, or a list or dataset of graphs for a graph-level model.
         targets: node ids, graph numbers or links as pairs; a boolean mask; the size of a sample stratified by
-            predicted class; or None for all.
+            predicted class; None for all; or "auto", which adds targets until the verdict is decided, up to 512.
         predicted_class: keep only the targets for which the model predicts this class.
         allowed: `allowed(u, v, adding)` takes three arrays, node ids and booleans, and says which flips are
             possible at all. On an undirected graph it must hold for both orders of a pair.
@@ -127,6 +129,15 @@ def audit(
     predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets).explained_by(
         method, over
     )
+    if isinstance(targets, str) and targets == "auto":
+        return until_decided(
+            lambda size: ids.target_names(
+                ids.select(size, predictor, settings.seed, predicted_class)
+            ).tolist(),
+            lambda some, first: audit(
+                **dict[str, Any](arguments, targets=some, sanity=sanity if first else None)
+            ),
+        )
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
     graphs = list_of_graphs(data) if predictor.level.apart else []
@@ -141,7 +152,8 @@ def audit(
         raise InputError(f"featurise applies only to the threat model analogue, not to {threat}")
     unfitted, held = method, predictor
     while True:
-        predictor, method = held, unfitted.fit(held, settings.seed)
+        with step(f"fitting {unfitted.name}"):
+            predictor, method = held, unfitted.fit(held, settings.seed)
         bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
         bench = AnalogueBench.of(bench, molecules) if molecules else bench
         failures = FailureLog(method.name, predictor, ids, rows)

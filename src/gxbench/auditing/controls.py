@@ -12,10 +12,12 @@ from gxbench.execution.checkpoint import Tables
 from gxbench.explainers.fixed_hash import FixedHash
 from gxbench.explainers.low_degree import LowDegree
 from gxbench.explainers.nearest import Nearest
+from gxbench.explainers.refined import Refined
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.threats.threat import Threat
 
 MODEL_FREE = (Nearest(), LowDegree(), FixedHash())
+ALTERNATIVE = Refined()  # what the report can name in place of the explainer
 
 
 def controls(bench: Bench, budget: int, threat: Threat) -> pd.DataFrame:
@@ -27,17 +29,17 @@ def controls(bench: Bench, budget: int, threat: Threat) -> pd.DataFrame:
         [
             local[["cosine", "cosine_shared", "faithfulness", "flips"]].add_prefix("local_"),
             bench.reseeded()[["cosine", "cosine_shared"]].add_prefix("reseeded_"),
-            _model_free(bench),
+            _other_explainers(bench),
             fidelity(bench),
         ],
         axis=1,
     )
 
 
-def _model_free(bench: Bench) -> pd.DataFrame:
+def _other_explainers(bench: Bench) -> pd.DataFrame:
     def work(batch: slice, clean: CleanResults) -> Tables:
         meter, rows = bench.subject.meter(clean), pd.DataFrame()
-        for rule in MODEL_FREE:
+        for rule in (*MODEL_FREE, ALTERNATIVE):
             column = f"faithfulness_{rule.name.replace('-', '_')}"
             if bench.predictor.level.name not in rule.levels:
                 rows[column] = np.full(len(clean.targets), np.nan)
@@ -47,4 +49,4 @@ def _model_free(bench: Bench) -> pd.DataFrame:
             rows[column] = np.where(clean.explanations.status == "ok", value, np.nan)
         return {"rows": rows}
 
-    return bench.map(work, "model-free baselines")["rows"]
+    return bench.map(work, "other explainers")["rows"]

@@ -23,6 +23,7 @@ from gxbench.execution.cluster import Cluster
 from gxbench.support.errors import InputError, checked
 from gxbench.support.failures import Failure, current_log, logging_to
 from gxbench.support.parallel import one_thread
+from gxbench.support.progress import step
 
 Batch = TypeVar("Batch")
 _FAILURES = "logged failures"  # a table that depends on which of a job's caches were filled
@@ -102,17 +103,19 @@ class Executor:
                     checkpoint.write(f"{key}-{number}", again[number])
                     results = again
             left = {number: batch for number, batch in enumerate(batches) if number not in results}
+            # A slice is a run of targets.
+            of_targets = all(isinstance(batch, slice) for batch in batches)
+            sizes = [batch.stop - batch.start if isinstance(batch, slice) else 1 for batch in batches]
+            done = sum(sizes[number] for number in results)
             with (
-                tqdm(
-                    desc=label, total=len(batches), initial=len(results), unit="batch", delay=2, leave=False
-                ) as bar,
+                step(label, sum(sizes), "targets" if of_targets else "batches", done) as progress,
                 run(left) as finished,
             ):
                 for number, tables in finished:
                     if checkpoint and key:
                         checkpoint.write(f"{key}-{number}", tables)
                     results[number] = tables
-                    bar.update()
+                    progress.advance(sizes[number])
         return [results[number] for number in range(len(batches))]
 
     def once(self, compute: Callable[[], Tables], *inputs: object) -> Tables:
