@@ -43,6 +43,7 @@ stages:
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
       - src/gxbench/support/registry.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
@@ -172,6 +173,7 @@ stages:
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -270,6 +272,7 @@ stages:
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -370,6 +373,7 @@ stages:
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -502,6 +506,7 @@ stages:
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -604,6 +609,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
@@ -709,6 +715,7 @@ stages:
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -883,6 +890,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py

@@ -135,16 +135,16 @@ def link_system(data: Data, count: int) -> tuple[nn.Module, Data, list]:
 
 def default_audit(folder: Path, name: str, targets: int | None) -> dict[str, str]:
     file, kind, count = AUDITS[name]
-    data, chosen = gxbench.load(folder / file), targets or count
+    data, count = gxbench.load(folder / file), targets or count
     model, data, chosen = (
-        link_system(data, chosen) if kind == "GAE" else (trained(kind, data, 100), data, chosen)
+        link_system(data, count) if kind == "GAE" else (trained(kind, data, 100), data, count)
     )
     start = time.perf_counter()
     report = gxbench.audit(model, data, "ig", targets=chosen)
     return {
         "Graph": name,
         "Model": kind,
-        "Targets": str(targets or count),
+        "Targets": str(count),
         "Median scope": f"{report.targets.scope_size.median():,.0f}",
         "Time": f"{time.perf_counter() - start:.0f} s",
         "Peak memory": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB",

@@ -221,6 +221,7 @@ stages:
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
@@ -391,6 +392,7 @@ stages:
         - src/gxbench/support/moving.py
         - src/gxbench/support/parallel.py
         - src/gxbench/support/registry.py
+        - src/gxbench/support/scratch.py
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py

@@ -73,6 +73,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
@@ -177,6 +178,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
@@ -272,6 +274,7 @@ stages:
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
       - src/gxbench/support/parallel.py
+      - src/gxbench/support/scratch.py
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py

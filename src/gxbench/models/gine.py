@@ -107,7 +107,7 @@ class GineTraining(Settings):
 
     layers: int = Field(default=3, ge=1, le=16)
     width: int = Field(default=32, ge=1, le=4096)
-    steps: int = Field(default=1200, ge=10)
+    steps: int = Field(default=1200, ge=20)
     batch_size: int = Field(default=32, ge=4)
     learning_rate: float = Field(default=0.005, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)

@@ -197,7 +197,7 @@ def _choose(
             )
             unchanged = numbers[kept + column]
             for lane in range(len(entry)):
-                other = fills[np.uint32(max(np.int32(choices[lane]), 0))]
+                other = fills[np.uint32(np.maximum(np.int32(choices[lane]), 0))]
                 entry[lane] = unchanged if choices[lane] < 0 else other
 
 
