@@ -24,6 +24,7 @@ INERT_FILES = (
     "src/gxbench/*errors.py",
     "src/gxbench/support/exits.py",
     "src/gxbench/support/files.py",
+    "src/gxbench/support/progress.py",
     "*/recovery.py",
     "*/stage.py",
     "stages/*/validation.py",

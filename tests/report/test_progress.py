@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import numba
 import pytest
 from tqdm import tqdm
+from zoo import build, random_graph
 
+import gxbench
 from gxbench.support import progress
 
 
@@ -50,3 +52,28 @@ def test_the_time_left_goes_by_this_runs_speed_and_counts_down(monkeypatch):
     assert str(resumed) == "search: 110 of 200 targets, about 04:30 left"
     clock.now = 40
     assert str(resumed).endswith("about 04:20 left")
+
+
+def test_nested_loops_move_the_count_inside_a_batch(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(progress, "time", clock)
+    search, shown = progress.Step("search", 32), []
+    with search.working_on(0, 16):
+        for _ in progress.portions("ab", [1, 3]):
+            for _ in progress.portions("cd"):
+                shown.append(str(search))
+                clock.now += 1
+    assert [line.split()[1] for line in shown] == ["0", "2", "4", "10"]
+    assert shown[1].endswith("about 00:15 left")
+    search.advance(16)
+    assert str(search).startswith("search: 16 of 32")
+
+
+@pytest.mark.parametrize("attack", ["worst-case", "gxattack"])
+def test_an_audit_of_one_batch_counts_through_its_targets(monkeypatch, attack):
+    reached = set()
+    monkeypatch.setattr(
+        progress.Step, "_estimate", lambda self: reached.add((self.label, int(self._reached())))
+    )
+    gxbench.audit(build("gcn"), random_graph(), "grad", attack, 2, targets=4, sanity=None)
+    assert {count for label, count in reached if label == attack} >= {1, 2, 3, 4}

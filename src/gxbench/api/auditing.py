@@ -11,18 +11,14 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from gxbench.adapters.outside import OutsideExplainer
 from gxbench.adapters.pyg import PyGExplainer
 from gxbench.attacks.common.base import Attack
 from gxbench.auditing.analogue_bench import AnalogueBench, MoleculeIds, Molecules, threat_and_budget
 from gxbench.auditing.bench import Bench
-from gxbench.auditing.controls import controls
-from gxbench.auditing.failure_log import FailureLog
+from gxbench.auditing.findings import find
 from gxbench.auditing.inputs import Graphs, list_of_graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_attack, as_explainer
-from gxbench.auditing.molecule_truths import best_matching_columns
 from gxbench.auditing.provenance import hashes, versions
-from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.targets import NodeIds, Targets
 from gxbench.datasets.molecules.featurising import Featurise
 from gxbench.engine.calling.call import UserCall
@@ -39,7 +35,6 @@ from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
 from gxbench.report.sequential import until_decided
 from gxbench.support.errors import InputError, checked
-from gxbench.support.progress import step
 from gxbench.support.settings import Settings, Whole
 from gxbench.tasks.task import Task
 from gxbench.threats.referee import FlipRule
@@ -141,40 +136,20 @@ def audit(
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
     rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
     graphs = list_of_graphs(data) if predictor.level.apart else []
-    molecules = None
+    bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
     if threat_model.edits_molecules:
         if not graphs or allowed is not None:
             raise InputError(
                 "threat analogue needs a list of molecules with a graph-level model, and no allowed="
             )
-        molecules, ids = Molecules.of(graphs, rows, predictor, featurise), MoleculeIds(predictor.graph.parts)
+        bench = AnalogueBench.of(bench, Molecules.of(graphs, rows, predictor, featurise))
+        ids = MoleculeIds(predictor.graph.parts)
     elif featurise is not None:
         raise InputError(f"featurise applies only to the threat model analogue, not to {threat}")
-    unfitted, held = method, predictor
-    while True:
-        with step(f"fitting {unfitted.name}"):
-            predictor, method = held, unfitted.fit(held, settings.seed)
-        bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
-        bench = AnalogueBench.of(bench, molecules) if molecules else bench
-        failures = FailureLog(method.name, predictor, ids, rows)
-        with failures.open():
-            outcome = bench.attack(attack, settings.budget, threat_model, with_edges=True)
-            # If a shortcut fails on what was found, all is done again without it.
-            flips = (
-                outcome.flips[:0] if molecules else outcome.flips
-            )  # an analogue's are no flips of this graph
-            reported = reported_graphs(predictor.graph, rows, flips, outcome.edges)
-            held = predictor.held_to(reported)
-            if isinstance(bench, AnalogueBench) and held is predictor:
-                held = bench.held(outcome, graphs)
-            if isinstance(method, OutsideExplainer) and not method.holds_on(predictor, reported):
-                unfitted = unfitted.model_copy(update={"crop": False})
-            elif held is predictor:
-                table = pd.concat([outcome.targets, controls(bench, settings.budget, threat_model)], axis=1)
-                if isinstance(bench, AnalogueBench):
-                    table = table.join(bench.atom_order())
-                table = table.join(best_matching_columns(bench, graphs)) if graphs else table
-                break
+    bench, unfitted, outcome, table, failures = find(
+        bench, attack, settings.budget, threat_model, ids, graphs
+    )
+    predictor, method = bench.predictor, bench.explainer
     with failures.open(altered_model=True) as log:
         table["ignores_weights"] = ignores_weights(bench, unfitted, table.status.to_numpy())
         checked_by = None if test is None else _add_model_check(table, bench, unfitted, test)

@@ -12,6 +12,7 @@ from gxbench.attacks.common.objective import Objective, PredictionTerm
 from gxbench.attacks.common.projection import projection
 from gxbench.core.ragged import Ragged
 from gxbench.support.jit import kernel
+from gxbench.support.progress import portions
 from gxbench.support.seeds import derive, mix, uniform, unit
 
 
@@ -62,13 +63,13 @@ class GXAttack(Attack):
         block, probabilities, device = Ragged.empty(len(problem)), np.empty(0), problem.predictor.device
         # Short rounds first, while most candidates are still unlikely; the rest of the steps refine the last block.
         rounds = np.diff(np.linspace(0, self.steps // 2, self.resamples + 1).round(), append=self.steps)
-        for index, steps in enumerate(rounds.astype(int)):
+        for index, steps in enumerate(portions(rounds.astype(int).tolist(), rounds.tolist())):
             block, probabilities = self._refill(
                 problem, block, probabilities, derive(problem.seed, "block", index)
             )
             project, evaluate = projection(block, problem.budget, device), objective.of_probabilities(block)
             current = project(problem.predictor.on_device(probabilities))
-            for _ in range(steps if len(probabilities) else 0):
+            for _ in portions(range(steps if len(probabilities) else 0)):
                 given = current.to(problem.clean.output.dtype).detach().requires_grad_()
                 with torch.enable_grad():
                     (gradient,) = torch.autograd.grad(evaluate(given).sum(), given)

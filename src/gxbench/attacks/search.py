@@ -7,10 +7,11 @@ from pydantic import Field
 
 from gxbench.attacks.common.base import Attack, Problem
 from gxbench.attacks.common.beam import Beam
-from gxbench.attacks.common.evolution import Evolution
+from gxbench.attacks.common.evolution import Evolution, rounds
 from gxbench.attacks.common.queries import best_of
 from gxbench.core.ragged import Ragged
 from gxbench.explainers.common.base import Explainer
+from gxbench.support.progress import portions
 from gxbench.threats.threat import Threat
 
 _MOST_TO_MISLEAD = 256  # queries; each costs an estimate of faithfulness besides the explanation
@@ -48,7 +49,8 @@ class Search(Attack):
         )
         best = [Ragged.empty(count)]
         lowest, idle = problem.aim.unedited, np.zeros(count, np.int64)
-        for step in range(1, int(budgets[-1].max()) + 1):
+        steps = range(1, int(budgets[-1].max()) + 1)
+        for step in portions(steps, [*map(rounds, steps)] if problem.aim.guesses else None):
             active = (budgets[-1] >= step) & (lowest > problem.aim.floor) & (idle < self.patience)
             if not active.any():
                 break

@@ -12,7 +12,10 @@ from gxbench.attacks.common.queries import best_of
 from gxbench.attacks.common.selection import winners
 from gxbench.core.ragged import Ragged
 from gxbench.explainers.common.base import Explainer
+from gxbench.support.progress import portions
 from gxbench.threats.threat import Threat
+
+_USUAL_COSTS = (12, 1, 1, 1)  # of the members, for the estimate of the time left
 
 
 class WorstCase(Attack):
@@ -40,7 +43,7 @@ class WorstCase(Attack):
         )
         count, owner = len(problem), np.tile(np.arange(len(problem)), 3)
         best, lowest = [Ragged.empty(count)] * len(budgets), np.tile(problem.aim.unedited, (len(budgets), 1))
-        for attack in suite:
+        for attack in portions(suite, _USUAL_COSTS):
             left = [
                 budget * (value > problem.aim.floor) for budget, value in zip(budgets, lowest, strict=True)
             ]

@@ -31,6 +31,7 @@ from gxbench.metrics.cosine import cosine
 from gxbench.metrics.faithfulness import FaithfulnessMeter
 from gxbench.support.errors import InputError
 from gxbench.support.failures import FAILED
+from gxbench.support.progress import portions
 from gxbench.support.seeds import derive, uniform
 from gxbench.threats.analogue import Candidate, Molecule
 from gxbench.threats.threat import Threat
@@ -147,7 +148,7 @@ class AnalogueBench(Bench):
             status, found = status_under(threat, clean), dict[int, Explained]()
             unedited = clean.faithfulness.value  # type: ignore[union-attr]
             to_beat = self._to_beat(clean) if threat.must_mislead else np.full(len(status), np.inf)
-            for row in np.flatnonzero(status == "ok").tolist():
+            for row in portions(np.flatnonzero(status == "ok").tolist()):
                 molecule = self._molecule(clean, row)
                 proposal = self._proposal(attack, molecule, unedited[row], budget, threat)
                 if proposal and (checked := self._borne_out(molecule, proposal, to_beat[row])):

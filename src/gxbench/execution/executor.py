@@ -23,7 +23,7 @@ from gxbench.execution.cluster import Cluster
 from gxbench.support.errors import InputError, checked
 from gxbench.support.failures import Failure, current_log, logging_to
 from gxbench.support.parallel import one_thread
-from gxbench.support.progress import step
+from gxbench.support.progress import Step, step
 
 Batch = TypeVar("Batch")
 _FAILURES = "logged failures"  # a table that depends on which of a job's caches were filled
@@ -80,11 +80,24 @@ class Executor:
         thread_safe: bool,
         processes: bool,
     ) -> list[Tables]:
-        def run(chosen: Mapping[int, Batch]) -> closing[Generator[tuple[int, Tables]]]:
+        # A slice is a run of targets.
+        unit = "targets" if all(isinstance(batch, slice) for batch in batches) else "batches"
+        sizes = [batch.stop - batch.start if isinstance(batch, slice) else 1 for batch in batches]
+
+        def run(
+            chosen: Mapping[int, Batch], progress: Step | None = None
+        ) -> closing[Generator[tuple[int, Tables]]]:
             if self.cluster is not None and chosen:
                 return closing(self.cluster.map(job, chosen, thread_safe))
             workers = (self.workers or threads) if thread_safe or processes else 1
-            return closing(_here(job, chosen, workers, processes))
+            if progress is None or processes:
+                return closing(_here(job, chosen, workers, processes))
+
+            def watched(number: int) -> Tables:
+                with progress.working_on(number, sizes[number]):
+                    return job(batches[number])
+
+            return closing(_here(watched, {number: number for number in chosen}, workers, processes))
 
         checkpoint = self.checkpoint
         key = checkpoint and checkpoint.key(job, batches)
@@ -103,19 +116,16 @@ class Executor:
                     checkpoint.write(f"{key}-{number}", again[number])
                     results = again
             left = {number: batch for number, batch in enumerate(batches) if number not in results}
-            # A slice is a run of targets.
-            of_targets = all(isinstance(batch, slice) for batch in batches)
-            sizes = [batch.stop - batch.start if isinstance(batch, slice) else 1 for batch in batches]
             done = sum(sizes[number] for number in results)
             with (
-                step(label, sum(sizes), "targets" if of_targets else "batches", done) as progress,
-                run(left) as finished,
+                step(label, sum(sizes), unit, done) as progress,
+                run(left, progress) as finished,
             ):
                 for number, tables in finished:
                     if checkpoint and key:
                         checkpoint.write(f"{key}-{number}", tables)
                     results[number] = tables
-                    progress.advance(sizes[number])
+                    progress.advance(sizes[number], number)
         return [results[number] for number in range(len(batches))]
 
     def once(self, compute: Callable[[], Tables], *inputs: object) -> Tables:

@@ -3,13 +3,16 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
 from numba.core import event
 from tqdm import tqdm
 
+Item = TypeVar("Item")
 QUIET_SECONDS = 2.0  # quicker work shows nothing
 _REDRAW_SECONDS = {True: 0.5, False: 5.0}  # on a terminal, and in a log
 
@@ -23,24 +26,72 @@ class Step:
     _done_before: int = field(init=False)  # by an earlier run, which says nothing of the speed
     _started: float = field(init=False)
     _ends: float | None = field(default=None, init=False)
+    _under_way: dict[int, float] = field(default_factory=dict, init=False)  # of each batch that is running
 
     def __post_init__(self) -> None:
         self._done_before, self._started = self.done, time.monotonic()
 
-    def advance(self, count: int = 1) -> None:
+    def advance(self, count: int = 1, batch: int = 0) -> None:
+        self._under_way.pop(batch, None)
         self.done += count
-        if self.total is not None and count:
-            now = time.monotonic()
-            self._ends = now + (now - self._started) * (self.total - self.done) / (
-                self.done - self._done_before
-            )
+        self._estimate()
+
+    @contextmanager
+    def working_on(self, batch: int, count: int) -> Iterator[None]:
+        """Inside, this thread's loops over `portions` move the count. A batch's targets advance together."""
+
+        def report(share: float) -> None:
+            self._under_way[batch] = max(self._under_way.get(batch, 0), share * count)
+            self._estimate()
+
+        outer = _portion.set(_Portion(report, 0, 1))
+        try:
+            yield
+        finally:
+            _portion.reset(outer)
+
+    def _reached(self) -> float:
+        return self.done + sum(self._under_way.copy().values())
+
+    def _estimate(self) -> None:
+        now, reached = time.monotonic(), self._reached()
+        if self.total is not None and reached > self._done_before:
+            self._ends = now + (now - self._started) * (self.total - reached) / (reached - self._done_before)
 
     def __str__(self) -> str:
         if self.total is None:
             return self.label
         seconds = 0 if self._ends is None else self._ends - time.monotonic()
         left = f", about {tqdm.format_interval(seconds)} left" if seconds >= 1 else ""
-        return f"{self.label}: {self.done:,} of {self.total:,} {self.unit}{left}"
+        return f"{self.label}: {int(self._reached()):,} of {self.total:,} {self.unit}{left}"
+
+
+class _Portion(NamedTuple):
+    """A stretch of one batch's work, as shares of it."""
+
+    report: Callable[[float], None]
+    start: float
+    width: float
+
+
+_portion: ContextVar[_Portion | None] = ContextVar("portion", default=None)
+
+
+def portions(items: Sequence[Item], costs: Sequence[float] | None = None) -> Iterator[Item]:
+    """The items of a loop that is most of the work at hand. Such loops nest."""
+    if (outer := _portion.get()) is None:
+        yield from items
+        return
+    costs = [1] * len(items) if costs is None else costs
+    start, unit = outer.start, outer.width / (sum(costs) or 1)
+    try:
+        for item, cost in zip(items, costs, strict=True):
+            _portion.set(_Portion(outer.report, start, cost * unit))
+            yield item
+            start += cost * unit
+            outer.report(start)
+    finally:
+        _portion.set(outer)
 
 
 _open: list[Step] = []

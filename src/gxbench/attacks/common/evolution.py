@@ -6,11 +6,16 @@ from gxbench.attacks.common.base import Problem
 from gxbench.attacks.common.mutations import mutated
 from gxbench.attacks.common.queries import best_of, query
 from gxbench.core.ragged import Ragged, offsets
+from gxbench.support.progress import portions
 from gxbench.support.seeds import derive, uniform
 
 _SURVIVORS, _FINALISTS = 32, 3
 _USUAL_PARENT = 4  # its mean place among the survivors
 _ROUNDS = (4, 8, 16)  # with one flip, with two, and with each further one
+
+
+def rounds(size: int) -> int:
+    return _ROUNDS[min(size, len(_ROUNDS)) - 1]
 
 
 class Evolution:
@@ -25,7 +30,7 @@ class Evolution:
     def step(self, size: int, active: np.ndarray) -> tuple[Ragged, np.ndarray]:
         """The best set of up to `size` flips for each `active` target, and what it really measures."""
         problem = self.problem.with_budget(size * active)
-        for turn in range(_ROUNDS[min(size, len(_ROUNDS)) - 1]):
+        for turn in portions(range(rounds(size))):
             going = active & (self.values[self.ranking.ptr[:-1]] > problem.aim.floor)
             if not going.any():
                 break

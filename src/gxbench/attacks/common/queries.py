@@ -10,6 +10,7 @@ from gxbench.attacks.common.selection import winners
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
 from gxbench.graph.scope import Scopes
+from gxbench.support.progress import portions
 
 _SCOPE_EDGES_AT_ONCE = 1 << 14
 
@@ -58,7 +59,7 @@ def _explained(
         problem.predictor,
         np.arange(len(owner)) if admitted is None else np.flatnonzero(admitted),
     )
-    for run in problem.runs(owner[chosen], _SCOPE_EDGES_AT_ONCE):
+    for run in portions(problem.runs(owner[chosen], _SCOPE_EDGES_AT_ONCE)):
         rows, scopes = chosen[run], None
         if admitted is None:
             scopes, kept = _admitted(problem, owner[rows], proposals.take(rows))
