@@ -5,11 +5,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.nn import GCN, MLP
-from tqdm import trange
 
 from gxbench.models.sparse_gcn import SparseGCN
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
+from gxbench.support.progress import counted
 from gxbench.support.seeds import derive, seeded_globals
 from gxbench.support.settings import Settings
 
@@ -47,7 +47,7 @@ class Training(Settings):
             model.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
         )
         with one_thread(), torch.enable_grad():
-            for _ in trange(self.epochs, desc="training", unit="epoch", delay=2, leave=False):
+            for _ in counted("training", self.epochs, "epochs"):
                 optimiser.zero_grad()
                 nn.functional.cross_entropy(model(*inputs)[rows], data.y[rows]).backward()
                 optimiser.step()

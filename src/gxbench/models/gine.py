@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch, Data
 from torch_geometric.nn import GINEConv, global_add_pool
 from torch_geometric.utils.smiles import e_map, x_map
-from tqdm import trange
 
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
+from gxbench.support.progress import counted
 from gxbench.support.seeds import derive, seeded_globals, uniform
 from gxbench.support.settings import Settings
 
@@ -151,7 +151,7 @@ class GineTraining(Settings):
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimiser, self.learning_rate, self.steps, pct_start=0.1
         )
-        for step in trange(self.steps, desc="training", unit="step", delay=2, leave=False):
+        for step in counted("training", self.steps, "steps"):
             inputs, y = pool[step % len(pool)]
             if y.is_floating_point():
                 loss = ((model(**inputs)[:, 0] - y) / model.scale).square().mean()

@@ -114,6 +114,14 @@ def step(label: str, total: int | None = None, unit: str = "targets", done: int 
         _open.remove(current)
 
 
+def counted(label: str, total: int, unit: str) -> Iterator[int]:
+    """`range(total)`, as a step."""
+    with step(label, total, unit) as progress:
+        for number in range(total):
+            yield number
+            progress.advance()
+
+
 class _Compilations(event.Listener):
     running = 0
 

@@ -183,8 +183,13 @@ class Simplifier(Values):
         wide = [each for each in value.args if each.width == value.width]
         if value in self.kept or value.width == 1 or any(each.dtype != value.dtype for each in value.args):
             return []
-        if value.op == "sum" and value.args[0].width == 1 and value.args[1].op == "source":
-            return wide
+        if value.op == "sum" and value.args[0].width == 1:
+            message = value.args[1]
+            return (
+                wide
+                if message.op == "source" or max(message.radius, message.source_radius) <= FEATURES
+                else []
+            )
         plain = value.op == "map" and value.data[1:] == ((..., ...), ())
         return wide if plain and len(wide) == {"add": 2, "sub": 2, "mul": 1}.get(value.data.name) else []
 
