@@ -21,7 +21,10 @@ def reference_data():
 
 @pytest.fixture(scope="module")
 def no_searched_levels():
-    """Chance and ceiling only for the scopes that `PlainOracle` can check. Searching would take most of the time."""
+    """Chance and ceiling only for the scopes that `PlainOracle` can check, and no `refined` beside the explainer.
+
+    Searching would take most of the time.
+    """
     from gxbench.explainers.nearest import Nearest  # PyTorch must load after its threads are set
 
     with pytest.MonkeyPatch.context() as patch:

@@ -6,6 +6,7 @@ from real_audits import sharpened
 from torch_geometric.nn import GCN
 
 import gxbench
+from gxbench.explainers.refined import Refined
 from gxbench.report.estimates import confidence_of, estimate
 from gxbench.report.sequential import DEFAULT_CAP, look_sizes, until_decided
 from gxbench.support.seeds import seeded_globals
@@ -90,6 +91,7 @@ def test_at_the_pass_mark_a_false_stable_comes_at_most_5_percent_of_the_time(run
 
 def test_audit_takes_auto_and_measures_refined(monkeypatch, no_searched_levels):
     monkeypatch.setattr("gxbench.report.sequential.FIRST_LOOK", 12)
+    monkeypatch.setattr("gxbench.auditing.controls.ALTERNATIVE", Refined())  # the fixture has a quicker one
     data = gxbench.load("syn1")
     with seeded_globals(0):
         model = sharpened(GCN(data.num_features, 8, 2, 2))
