@@ -36,12 +36,15 @@ class Search(Attack):
         usual = Search(queries=_usual_queries(explainer, threat))
         return all((getattr(self, name) or value) >= value for name, value in usual)
 
+    def queries_for(self, explainer: Explainer, threat: Threat) -> int:
+        return self.queries or _usual_queries(explainer, threat)
+
     def propose(self, problem: Problem) -> Ragged:
         return self.propose_at(problem, [problem.budget])[0]
 
     def propose_at(self, problem: Problem, budgets: Sequence[np.ndarray]) -> list[Ragged]:
         count, everyone = len(problem), np.arange(len(problem))
-        queries = self.queries or _usual_queries(problem.explainer, problem.referee.threat)
+        queries = self.queries_for(problem.explainer, problem.referee.threat)
         search = (
             Evolution(problem, queries)
             if problem.aim.guesses

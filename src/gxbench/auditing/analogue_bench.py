@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 from gxbench.attacks.common.analogue_search import Effort, at_random, most_misleading
 from gxbench.attacks.common.base import Attack
 from gxbench.attacks.local import LocalFlipping
-from gxbench.attacks.search import Search, _usual_queries
+from gxbench.attacks.search import Search
 from gxbench.attacks.worst_case import WorstCase
 from gxbench.auditing.analogue_rows import Explained, analogue_tables, tracked
 from gxbench.auditing.bench import Bench, Outcome
@@ -174,8 +174,7 @@ class AnalogueBench(Bench):
         if isinstance(attack, LocalFlipping):
             return at_random(molecule, budget, attack.samples, self.seed)
         search = attack if isinstance(attack, Search) else Search(queries=attack.queries)  # type: ignore[attr-defined]
-        queries = search.queries or _usual_queries(self.explainer, threat)
-        effort = Effort(queries, search.pool, search.beam, search.patience)
+        effort = Effort(search.queries_for(self.explainer, threat), search.pool, search.beam, search.patience)
         return most_misleading(molecule, self.explainer, unedited, budget, effort, self.seed)
 
     def _to_beat(self, clean: CleanResults) -> np.ndarray:
