@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and the README shows the committed Table 1."""
+"""The manual's code runs, its links lead somewhere, and the README's rows of Table 1 are the committed ones."""
 
 import re
 from pathlib import Path
@@ -17,6 +17,17 @@ def run_page(name):
         for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.DOTALL):
             exec(block, names)
     return names
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_audits_a_model(capsys):
+    run_page("../README.md")
+    assert "Attackable." in capsys.readouterr().out
 
 
 def test_the_tutorial_runs(tmp_path, monkeypatch):
@@ -48,11 +59,16 @@ def test_the_example_explainer_and_attack_work():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_their_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    links = [(page.parent / (file or page.name), anchor) for file, anchor in links]
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file, anchor) for file, anchor in links if anchor and anchor not in anchors(file)] == []
 
 
-def test_the_readme_shows_the_committed_table():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert (ROOT / "metrics" / "table1.md").read_text("utf-8") in readme
+def test_the_readme_shows_rows_of_the_committed_table():
+    section = (ROOT / "README.md").read_text("utf-8").split("## The GXAttack paper")[1].split("\n## ")[0]
+    shown = [line for line in section.splitlines() if line.startswith("|")]
+    committed = iter((ROOT / "metrics" / "table1.md").read_text("utf-8").splitlines())
+    assert len(shown) > 2
+    assert [row for row in shown if row not in committed] == []  # the iterator also checks their order
