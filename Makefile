@@ -13,8 +13,12 @@ repro: $(INSTALLED) dependencies
 studies: $(INSTALLED) dependencies
 	$(BIN)/dvc repro -P
 
+# Tests that compare with outside data run where it lies beside the checkout, and say so where they skip.
+ifneq ($(wildcard ../shared/data),)
+test: export GXBENCH_REFERENCE_DATA ?= $(CURDIR)/../shared/data
+endif
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 # Table 1 for Syn1 and Syn2 with one seed, under build/.
 quick: $(INSTALLED)

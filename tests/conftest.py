@@ -1,4 +1,6 @@
+import gc
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,26 +12,41 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+FEW_KERNELS = ("pipeline/", "heterogeneous/", "execution/test_fingerprints", "datasets/test_table")
+
+
+def pytest_collection_modifyitems(items):
+    """With a cold cache, the first worker runs these while the second compiles the kernels for both."""
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(FEW_KERNELS))
+
+
+def pytest_collection_finish():
+    """The garbage collector would otherwise go through all of PyTorch's and PyG's objects again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
 def reference_data():
     if "GXBENCH_REFERENCE_DATA" not in os.environ:
-        pytest.skip("GXBENCH_REFERENCE_DATA is not set")
+        pytest.skip(
+            "no reference data: set GXBENCH_REFERENCE_DATA, or put it in ../shared/data for `make test`"
+        )
     return Path(os.environ["GXBENCH_REFERENCE_DATA"])
+
+
+@pytest.fixture
+def brief_stand_in(monkeypatch):
+    """One epoch for the PGExplainer that GXAttack attacks where an explainer has no gradients."""
+    from gxbench.explainers.pgexplainer import PGExplainer
+
+    monkeypatch.setattr("gxbench.auditing.bench.PGExplainer", partial(PGExplainer, epochs=1))
 
 
 @pytest.fixture(scope="module")
 def no_searched_levels():
-    """Chance and ceiling only for the scopes that `PlainOracle` can check, and no `refined` beside the explainer.
+    """`zoo.unsearched_levels` from here to the end of the file."""
+    from zoo import unsearched_levels  # PyTorch must load after its threads are set
 
-    Searching would take most of the time.
-    """
-    from gxbench.explainers.nearest import Nearest  # PyTorch must load after its threads are set
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gxbench.metrics.levels.EXACT_EDGES", 7)
-        patch.setattr("gxbench.metrics.levels.searched_levels", lambda game, seed: [[0], [1]])
-        patch.setattr("gxbench.metrics.robust_fidelity.SAMPLES", 2)
-        patch.setattr("gxbench.auditing.controls.ALTERNATIVE", Nearest())
+    with unsearched_levels():
         yield

@@ -1,6 +1,8 @@
 """Graphs and models that many tests share."""
 
+from contextlib import contextmanager
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -11,7 +13,9 @@ from torch_geometric.utils import add_self_loops, degree
 
 import gxbench
 from gxbench.auditing.bench import Bench
+from gxbench.auditing.methods import as_attack, as_explainer
 from gxbench.engine.predictor import Predictor
+from gxbench.explainers.nearest import Nearest
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.graph.truth import Truth
 from gxbench.models.classifier import Training
@@ -31,12 +35,52 @@ def trained(name, seed=0):
     return Training().gcn(data, seed), data
 
 
+@cache
+def fitted_pgexplainer(name, seed):
+    return PGExplainer().fit(Predictor(*trained(name, seed)), seed)
+
+
 def bench_of(name, explainer=None, every=1, seed=0, **options):
     model, data = trained(name, seed)
     predictor = Predictor(model, data)
-    explainer = (explainer or PGExplainer()).fit(predictor, seed)
+    explainer = explainer.fit(predictor, seed) if explainer else fitted_pgexplainer(name, seed)
     truth = Truth.of(data, predictor.graph)
     return Bench(predictor, explainer, np.arange(0, data.num_nodes, every), seed, truth, **options)
+
+
+def attacked(predictor, explainer, attack, budget, targets):
+    """An audit's `targets` and `flips` under `paper`, without its controls and faithfulness, which cost far more."""
+    bench = Bench(predictor, as_explainer(explainer).fit(predictor, 0), np.asarray(targets), 0)
+    return bench.attack(as_attack(attack), budget)
+
+
+@contextmanager
+def unsearched_levels():
+    """Chance and ceiling only for the scopes that `PlainOracle` can check, and no `refined` beside the explainer.
+
+    Searching would take most of the time.
+    """
+    with (
+        patch("gxbench.metrics.levels.EXACT_EDGES", 7),
+        patch("gxbench.metrics.levels.searched_levels", lambda game, seed: [[0], [1]]),
+        patch("gxbench.metrics.robust_fidelity.SAMPLES", 2),
+        patch("gxbench.auditing.controls.ALTERNATIVE", Nearest()),
+    ):
+        yield
+
+
+@contextmanager
+def calibrated_once():
+    """For several calls on one model and graph: all get the first one's predictor, whose trials have run."""
+    made = []
+
+    def first(*arguments, **options):
+        if not made:
+            made.append(Predictor(*arguments, **options))
+        return made[0]
+
+    with patch("gxbench.auditing.inputs.Predictor", first):
+        yield
 
 
 def graph_of(pairs, nodes=None, features=4, directed=False):
