@@ -17,12 +17,26 @@ from gxbench.auditing.rows import flips_from_rows
 from gxbench.core.ragged import Ragged
 from gxbench.execution.executor import Executor
 from gxbench.explainers.grad import Grad
+from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.graph.graph import Variants
 from gxbench.metrics.cosine import COSINES
 from gxbench.support.registry import method_names
 from gxbench.threats.threat import THREATS
 
+pytestmark = pytest.mark.usefixtures("no_searched_levels")
 UNCHECKED = {"flip", "rewire"}
+BRIEF = {
+    "gxattack": {"steps": 10},
+    "loss": {"epochs": 3},
+    "deduction": {"epochs": 3},
+    "search": {"queries": 256},
+}
+BRIEF["worst-case"] = BRIEF["search"]  # the fewest queries at which the search makes every kind of move
+
+
+def brief(name):
+    """With less effort, for what must hold however strong the attack is."""
+    return as_attack(name).model_copy(update=BRIEF.get(name))
 
 
 def scope_of(data, flips, target):
@@ -56,8 +70,8 @@ def pairs_of(table, target):
 @pytest.mark.parametrize("name", method_names("attack"))
 def test_reports_hold_on_the_edited_graph_with_the_plain_model(name, threat):
     model, data = trained("syn1")
-    targets = range(0, 60, 4) if name in ("search", "worst-case") else None
-    report = audit(model, data, attack=name, budget=3, threat=threat, targets=targets)
+    targets = range(0, 60, 4 if name in ("search", "worst-case") else 2)
+    report = audit(model, data, PGExplainer(epochs=1), brief(name), budget=3, threat=threat, targets=targets)
     assert report.targets.flips.mean() > 0.5
     top_sets = report.edges[report.edges.top & (report.edges.graph == "clean")]
     for row in report.targets.itertuples():
@@ -107,7 +121,7 @@ def test_the_runner_rejects_exactly_what_the_checker_does(threat):
 
 @pytest.mark.parametrize("name", method_names("attack"))
 def test_a_result_depends_on_the_seed_and_the_target_alone(name):
-    attack = as_attack(name)
+    attack = brief(name)
     few, one_worker, two_workers = (
         bench_of("syn2", every=every, executor=Executor(workers))
         for every, workers in ((40, 1), (4, 1), (4, 2))
@@ -124,7 +138,7 @@ def test_a_result_depends_on_the_seed_and_the_target_alone(name):
 @pytest.mark.parametrize("name", method_names("attack"))
 def test_a_rule_on_flips_is_kept_and_a_budget_of_0_flips_nothing(name):
     model, data = trained("syn1")
-    options = {"attack": name, "targets": range(0, 60, 10)}
+    options = {"explainer": PGExplainer(epochs=1), "attack": brief(name), "targets": range(0, 60, 10)}
     flips = audit(model, data, budget=4, allowed=lambda u, v, adding: u % 3 > 0, **options).flips
     assert len(flips)
     assert ((flips.u % 3 > 0) & (flips.v % 3 > 0)).all()
@@ -133,12 +147,12 @@ def test_a_rule_on_flips_is_kept_and_a_budget_of_0_flips_nothing(name):
 
 def test_the_random_baselines_are_what_the_paper_describes():
     model, data = trained("syn2")
-    flipped = audit(model, data, attack="flip", budget=15)
+    flipped = bench_of("syn2").attack(as_attack("flip"), 15)
     assert (flipped.targets.flips == 15).all()
     assert np.histogram(flipped.flips[["u", "v"]], 4, (0, data.num_nodes))[0] == pytest.approx(
         [len(flipped.flips) / 2] * 4, rel=0.08
     )
-    rewired = audit(model, data, attack="rewire", budget=7, targets=range(30))
+    rewired = audit(model, data, "grad", "rewire", budget=7, targets=range(30))
     for target, flips in rewired.flips.groupby("target"):
         scope = scope_of(data, [], target)
         assert (flips.action == "add").sum() == (flips.action == "remove").sum() <= 3

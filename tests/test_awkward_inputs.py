@@ -10,13 +10,30 @@ import torch
 from torch import nn
 from torch_geometric import explain
 from torch_geometric import nn as pyg
-from zoo import MODELS, Stack, audit, build, fresh_output, graph_of, random_graph, trained
+from zoo import (
+    MODELS,
+    Stack,
+    attacked,
+    audit,
+    build,
+    calibrated_once,
+    fresh_output,
+    graph_of,
+    random_graph,
+    trained,
+    unsearched_levels,
+)
 
 import gxbench
 from gxbench import InputError, Task
+from gxbench.attacks.deduction import DeductionAttack
 from gxbench.attacks.gxattack import GXAttack
+from gxbench.attacks.loss import LossAttack
 from gxbench.attacks.search import Search
+from gxbench.auditing.inputs import open_inputs
+from gxbench.engine.predictor import Predictor
 from gxbench.explainers.gnnexplainer import GNNExplainer
+from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.explainers.pgm import PGMExplainer
 from gxbench.explainers.smoothed import Smoothed
 from gxbench.explainers.subgraphx import SubgraphX
@@ -31,6 +48,9 @@ QUICK = {
     "smoothed": Smoothed(explainer="grad", samples=3),
     "gxattack": GXAttack(steps=5, start=0.2),
     "search": Search(queries=8),
+    "pgexplainer": PGExplainer(epochs=2),
+    "loss": LossAttack(epochs=2),
+    "deduction": DeductionAttack(epochs=2),
 }
 EXPLAINERS = [QUICK.get(name, name) for name in method_names("explainer")]
 CONFIG = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
@@ -48,20 +68,21 @@ def assert_borne_out(report, model, data, directed=False):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_explainer_and_attack_works_on_every_model(name):
     model, data = build(name), graph_of([(node, (node + 1) % 16) for node in range(16)] + [(4, 9), (5, 12)])
-    for explainer in EXPLAINERS:
-        table = gxbench.explain(model, data, 4, explainer)
-        assert len(table) > 3
-        assert np.isfinite(table.score).all()
+    with calibrated_once():
+        assert_borne_out(audit(model, data, "fixed-hash", "flip", 2, targets=[4]), model, data)
+        for explainer in EXPLAINERS:
+            table = gxbench.explain(model, data, 4, explainer)
+            assert len(table) > 3
+            assert np.isfinite(table.score).all()
+        predictor = open_inputs(model, data).predictor
     for attack in set(method_names("attack")) - {"worst-case"}:
         assert_borne_out(
-            audit(model, data, "grad", QUICK.get(attack, attack), 2, targets=[4, 5, 9, 12]),
-            model,
-            data,
+            attacked(predictor, "grad", QUICK.get(attack, attack), 2, [4, 5, 9, 12]), model, data
         )
 
 
 @pytest.mark.parametrize("explainer", EXPLAINERS, ids=method_names("explainer"))
-def test_two_nodes_and_one_edge_give_one_row_and_no_edges_a_status(explainer):
+def test_two_nodes_and_one_edge_give_one_row_and_no_edges_a_status(explainer, brief_stand_in):
     assert gxbench.explain(build("gcn"), graph_of([(0, 1)]), 0, explainer)[
         ["u", "v"]
     ].to_numpy().tolist() == [[0, 1]]
@@ -74,7 +95,7 @@ def test_two_nodes_and_one_edge_give_one_row_and_no_edges_a_status(explainer):
 @pytest.mark.parametrize("attack", method_names("attack"))
 @pytest.mark.parametrize("name", ["gcn", "gat"])
 def test_attacks_cope_with_tiny_graphs_and_isolated_targets(name, attack):
-    report = audit(build(name), graph_of([(0, 1)], 3), "grad", attack, budget=4)
+    report = audit(build(name), graph_of([(0, 1)], 3), "grad", QUICK.get(attack, attack), budget=4)
     assert report.targets.status.tolist() == ["ok", "ok", "no edges"]
     assert report.targets.cosine[:2].between(0, 1).all()
 
@@ -211,16 +232,19 @@ def test_useless_explanations_are_flagged_and_left_out_of_the_means(value, statu
     assert rows.cosine.mean() == rows.cosine[1]
 
 
-def test_a_float64_model_works():
+def test_a_float64_model_works(brief_stand_in):
     model, data = build("gcn").double(), random_graph()
     single = gxbench.explain(build("gcn"), data, 4, "ig")
     data.x = data.x.double()
     np.testing.assert_allclose(gxbench.explain(model, data, 4, "ig"), single, atol=1e-5)
+    assert_borne_out(audit(model, data, "grad", QUICK["gxattack"], targets=[4, 5]), model, data)
+    predictor = Predictor(model, data)
     for explainer in EXPLAINERS:
-        assert_borne_out(audit(model, data, explainer, QUICK["gxattack"], targets=[4, 5]), model, data)
+        assert_borne_out(attacked(predictor, explainer, QUICK["gxattack"], 15, [4, 5]), model, data)
 
 
 @pytest.mark.parametrize("finish", [None, torch.sigmoid])
+@unsearched_levels()
 def test_one_score_is_kept_on_its_side_of_the_threshold(finish):
     data = random_graph()
     with seeded_globals(0), torch.no_grad():
@@ -252,25 +276,28 @@ def test_logits_log_probabilities_and_probabilities_give_the_same_report():
 
 
 @pytest.mark.parametrize("name", ["gcn", "sage"])
+@unsearched_levels()
 def test_one_way_parallel_and_looped_edges_stay_as_they_are(name):
     model, data = build(name), random_graph(edges=70, directed=True)
     data.edge_index = torch.cat([data.edge_index, data.edge_index[:, :20], torch.arange(5).expand(2, -1)], 1)
-    report = audit(model, data, attack=QUICK["gxattack"])
+    report = audit(model, data, QUICK["pgexplainer"], QUICK["gxattack"])
     assert report.targets.label_clean.tolist() == model(data.x, data.edge_index).argmax(1).tolist()
     assert (report.flips.u > report.flips.v).any()
     assert_borne_out(report, model, data, directed=True)
 
 
 @pytest.mark.parametrize("kind", ["edge_weight", "edge_attr"])
+@unsearched_levels()
 def test_edge_data_reaches_the_model_and_added_edges_get_the_fill(kind):
     data = random_graph()
     values = data.x[data.edge_index].sum(0).abs()
     data[kind] = values[:, 0] if kind == "edge_weight" else values
     with seeded_globals(0):
         model = (pyg.GCN(4, 8, 2, 3) if kind == "edge_weight" else pyg.GAT(4, 8, 2, 3, edge_dim=4)).eval()
-    report = audit(model, data, attack=QUICK["gxattack"], targets=8)
+    call = model, data, QUICK["pgexplainer"], QUICK["gxattack"]
+    report = audit(*call, targets=8)
     assert_borne_out(report, model, data)
-    filled = audit(model, data, attack=QUICK["gxattack"], targets=8, edge_fill={kind: 9.0})
+    filled = audit(*call, targets=8, edge_fill={kind: 9.0})
     assert not np.allclose(filled.targets.prob_attacked, report.targets.prob_attacked)
 
 
@@ -304,7 +331,7 @@ def test_masks_left_behind_by_pygs_gnnexplainer_change_nothing():
 
 
 @pytest.mark.parametrize("name", ["gcn-cached", "gcn-batchnorm-skip"])
-def test_the_callers_model_data_and_generators_are_untouched(name):
+def test_the_callers_model_data_and_generators_are_untouched(name, brief_stand_in):
     model, data = build(name).train(), random_graph()
     model.kept = model(data.x, data.edge_index)  # deepcopy refuses such an activation
 
@@ -327,8 +354,9 @@ def test_the_callers_model_data_and_generators_are_untouched(name):
         return hooks, flags, [tensor.tolist() for tensor in tensors], gradients, generators
 
     before = state()
-    for explainer in (*EXPLAINERS, vandal):
-        audit(model, data, explainer, QUICK["gxattack"], targets=[4])
+    with calibrated_once(), unsearched_levels():
+        for explainer in (*EXPLAINERS, vandal):
+            audit(model, data, explainer, QUICK["gxattack"], targets=[4])
     assert state() == before
 
 

@@ -14,6 +14,7 @@ from torch_geometric import nn as pyg
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.transforms import ToSparseTensor
 from torch_geometric.utils import to_torch_csr_tensor
+from zoo import calibrated_once
 
 import gxbench
 from gxbench import InputError
@@ -200,8 +201,9 @@ def test_a_function_explainer_and_another_process_get_the_same_model(name):
         assert given.first.in_channels == 4
         return edge_index.sum(0)
 
-    assert scores(model, data, explainer).score.nunique() > 1
-    predictor = open_inputs(model, data).predictor
+    with calibrated_once():
+        assert scores(model, data, explainer).score.nunique() > 1
+        predictor = open_inputs(model, data).predictor
     assert predictor.relaxes
     torch.testing.assert_close(pickle.loads(pickle.dumps(predictor)).clean_output, expected)
 
@@ -210,8 +212,9 @@ def test_a_function_explainer_and_another_process_get_the_same_model(name):
 def test_every_kind_of_explainer_works(name):
     model, data, _ = CONVENTIONS[name]
     masks = explain.Explainer(model, explain.GNNExplainer(2), "model", CONFIG, edge_mask_type="object")
-    for explainer in (*EXPLAINERS, masks):
-        assert np.isfinite(scores(model, data, explainer).score).all()
+    with calibrated_once():
+        for explainer in (*EXPLAINERS, masks):
+            assert np.isfinite(scores(model, data, explainer).score).all()
 
 
 def test_call_is_taken_everywhere_and_recorded():
@@ -239,10 +242,12 @@ def test_call_is_taken_everywhere_and_recorded():
 def test_a_sparse_adjacency_is_the_graph_that_it_holds(layer, weighted):
     data = graph(*["edge_weight"] * weighted)
     model, dense, sparse = Sparse(layer), Keywords(layer), as_matrix(data)
-    for explainer in ("ig", GNNExplainer(epochs=3), PGExplainer(epochs=1, fit_nodes=4)):
-        np.testing.assert_allclose(
-            scores(model, sparse, explainer), scores(dense, data, explainer), atol=1e-4
-        )
+    explainers = "ig", GNNExplainer(epochs=3), PGExplainer(epochs=1, fit_nodes=4)
+    with calibrated_once():
+        found = [scores(model, sparse, explainer) for explainer in explainers]
+    with calibrated_once():
+        expected = [scores(dense, data, explainer) for explainer in explainers]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
     both = sparse.clone().update({"edge_index": data.edge_index})
     report = audit(model, both, attack=GXAttack(steps=3, start=0.2))
     report.settings["edge_fill"] = {"edge_weight": report.settings["edge_fill"]["adj_t"]} if weighted else {}
@@ -296,7 +301,7 @@ def typed_graph(name="edge_weight"):
 @pytest.mark.parametrize("kind", [Typed, TypedGraph, TypedKeywords])
 def test_a_heterogeneous_graphs_weights_follow_its_edits(kind):
     model, data = kind(), typed_graph()
-    report = audit(model, data, sanity="smprt")
+    report = audit(model, data, sanity=gxbench.SmoothMPRT(samples=2))
     assert report.flips.query("action == 'add' and relation == 'has'").size
     PlainOracle(
         model, data, report, lambda model, data: TypedGraph.forward(model, data)["item"]
@@ -436,11 +441,13 @@ def test_compiled_and_wrapped_models_are_the_model_inside():
 @pytest.mark.parametrize("layer", [pyg.GCNConv, pyg.SAGEConv, pyg.GATConv])
 def test_half_precision_reports_the_half_precision_models_outputs(layer, dtype):
     model, data = Body(layer).to(dtype), with_x(graph().x.to(dtype))
-    report = audit(model, data, attack=GXAttack(steps=3, start=0.2), sanity="mprt")
-    PlainOracle(model, data, report, usual).assert_figures(2 * torch.finfo(dtype).eps)
-    np.testing.assert_allclose(scores(model, data, "ig"), scores(Body(layer), graph(), "ig"), atol=0.03)
-    for explainer in EXPLAINERS:
-        assert np.isfinite(scores(model, data, explainer).score).all()
+    single = scores(Body(layer), graph(), "ig")
+    with calibrated_once():
+        report = audit(model, data, attack=GXAttack(steps=3, start=0.2), sanity="mprt")
+        PlainOracle(model, data, report, usual).assert_figures(2 * torch.finfo(dtype).eps)
+        np.testing.assert_allclose(scores(model, data, "ig"), single, atol=0.03)
+        for explainer in EXPLAINERS:
+            assert np.isfinite(scores(model, data, explainer).score).all()
     gxbench.check_explainer("grad", model, data)
 
 

@@ -7,6 +7,8 @@ import gxbench
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.explainers.pgexplainer import PGExplainer
 
+pytestmark = pytest.mark.usefixtures("no_searched_levels")
+
 
 @pytest.mark.parametrize(
     "name",

@@ -11,9 +11,12 @@ from plain_oracle import PlainOracle, awkward_graph, tidy_graph
 from torch import nn
 from torch_geometric.data import HeteroData
 from torch_geometric.nn import conv
+from zoo import calibrated_once
 
 import gxbench
 from gxbench.auditing.inputs import open_inputs
+from gxbench.core.ragged import Ragged
+from gxbench.engine.crops.program import GeneralProgram
 from gxbench.graph.graph import Variants
 from gxbench.support.seeds import seeded_globals
 
@@ -209,19 +212,20 @@ def test_the_others_are_refused_by_name(name):
 @pytest.mark.parametrize("name", SUPPORTED)
 def test_figures_and_gradients_are_the_plain_models(name, awkward):
     model, data, targets = model_of(name), graph_for(name, awkward), [1, 7]
-    report = gxbench.audit(model, data, "grad", "local", 2, "paper", targets, sanity=None, workers=1)
+    target = targets[1]
+    with calibrated_once():
+        report = gxbench.audit(model, data, "grad", "local", 2, "paper", targets, sanity=None, workers=1)
+        grad, ig = (gxbench.explain(model, data, target, explainer) for explainer in ("grad", "ig"))
+        predictor = open_inputs(model, data).predictor
     oracle = PlainOracle(model, data, report)
     assert {"chance", "ceiling"} <= oracle.assert_figures() or name in BOTH_WAYS
 
-    target = targets[1]
-    grad, ig = (gxbench.explain(model, data, target, explainer) for explainer in ("grad", "ig"))
     directions = np.where(
         oracle.directed | (ig.u == ig.v) & (ig.get("u_type", 0) == ig.get("v_type", 0)), 1, 2
     )
     whole = oracle.score(target, ig[:0])
     assert ig.score @ directions == pytest.approx(whole - oracle.score(target, ig), abs=0.02)
 
-    predictor = open_inputs(model, data).predictor
     assert predictor.relaxes == (name not in NOT_RELAXED)
     assert (predictor.incremental is None) == (name in ON_CROPS)
     directions = np.where(
@@ -254,12 +258,14 @@ def finite_differences(model, data, target, step=1e-6):
     edges = predictor.scopes(Variants.clean(node)).edges
     count, label = len(edges.values), predictor.clean_labels[node]
     copies = np.zeros(count + 1, np.int64)
-    program = predictor.compile(Variants.clean(node[copies]), edges.take(copies))
+    probes = Ragged.singletons(node[copies])
+    program = GeneralProgram(predictor._whole, Variants.clean(node[copies]), edges.take(copies), probes)
     steps = torch.cat([torch.zeros(1, count), torch.eye(count)]).double()
     removed = edges.take(copies).where(steps.flatten().numpy() > 0)
-    torch.testing.assert_close(
-        program((1 - steps).flatten()).output, predictor.plain_output(Variants(node[copies], removed))
-    )
+    plain = GeneralProgram(
+        predictor._whole, Variants(node[copies], removed), Ragged.empty(count + 1), probes
+    ).plain()
+    torch.testing.assert_close(program((1 - steps).flatten()).output, plain)
     scores = program((1 + step * steps).flatten()).output[:, label[0]]
     return ((scores[1:] - scores[0]) / step).numpy()
 
