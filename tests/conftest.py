@@ -1,15 +1,19 @@
 import gc
 import os
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
+from ruamel.yaml import YAML
 
 os.environ["TQDM_DISABLE"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Every core has a worker already, and OpenMP threads that wait for a busy core slow a test twentyfold.
     os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(20_000)  # fewer collections than at the usual 700
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 FEW_KERNELS = ("pipeline/", "heterogeneous/", "execution/test_fingerprints", "datasets/test_table")
@@ -23,7 +27,23 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """The garbage collector would otherwise go through all of PyTorch's and PyG's objects again and again."""
     gc.freeze()
-    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def yaml_parsed_once():
+    """DVC and the stages parse a file again for each block that they read: most of their tests' time."""
+    load, parsed = YAML.load, {}
+
+    def cached(yaml, source):
+        text = source.read_bytes() if isinstance(source, Path) else source
+        if yaml.typ != ["safe"] or not isinstance(text, str | bytes):
+            return load(yaml, source)
+        if text not in parsed:
+            parsed[text] = load(yaml, source)
+        return deepcopy(parsed[text])
+
+    with patch.object(YAML, "load", cached):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from gxbench.attacks.search import Search
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.smoothed import Smoothed
 
+pytestmark = pytest.mark.usefixtures("no_searched_levels")
 DATA, TARGETS = random_graph(), [1, 2, 4, 7, 9]
 ARCS = DATA.edge_index.shape[1]
 

@@ -52,12 +52,10 @@ def test_small_scopes_equal_brute_force(name):
     model = build(name)
     targets = with_scopes_of(model, SPARSE, 2, 9)[:6] + with_scopes_of(model, SPARSE, 12, 12)[:1]
     rows = gxbench.faithfulness(model, SPARSE, "grad", targets)
+    rankings = gxbench.explain_many(model, SPARSE, targets, "grad")
     assert len(rows) == 7 and (rows.status == "ok").sum() >= 5
     for row in rows.itertuples():
-        oracle, ranking = (
-            Oracle(model, SPARSE, row.target),
-            gxbench.explain(model, SPARSE, row.target, "grad"),
-        )
+        oracle, ranking = Oracle(model, SPARSE, row.target), rankings[rankings.target == row.target]
         chance, ceiling = oracle.levels()
         assert (row.area, row.chance, row.ceiling) == pytest.approx(
             (oracle.area(ranking), chance, ceiling), abs=1e-5

@@ -81,14 +81,14 @@ def test_projection_equals_bisection(values, budget):
 
 
 def test_a_block_of_candidates_is_as_strong_as_all_pairs():
-    (model, data), bench = trained("syn1"), bench_of("syn1")
+    (model, data), bench = trained("syn1"), bench_of("syn1", every=3)
     dense = DenseSystem(model, bench.explainer.mlp, data)
     all_pairs = np.mean([dense.attacked_cosine(target, 10, seed=target) for target in bench.targets.tolist()])
     assert bench.attack(GXAttack(), 10).targets.cosine.mean() <= all_pairs + 0.03
 
 
 def test_beta_works_and_the_gradient_steps_earn_their_keep():
-    bench = bench_of("syn2")
+    bench = bench_of("syn2", every=2)
     none, default, high = (bench.attack(GXAttack(beta=beta), 15).targets for beta in (0, 0.1, 1))
     assert none.cosine.mean() > default.cosine.mean() + 0.1
     assert default.cosine.mean() > high.cosine.mean() + 0.02

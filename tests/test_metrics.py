@@ -123,7 +123,7 @@ def test_auroc_is_scikit_learns(scores, true):
     ("name", "published"), [("syn1", 0.752), ("syn2", 0.710), ("syn3", 0.510), ("syn5", 0.456)]
 )
 def test_on_the_papers_graphs_random_scores_are_at_chance_and_the_neighbourhood_gea_is_the_published_one(
-    reference_data, name, published
+    reference_data, name, published, no_searched_levels
 ):
     data = gxbench.load(reference_data / "syn" / f"{name}.npz")
     means = audit(build("gcn", features=10), data, "random", "flip").targets.mean(numeric_only=True)

@@ -14,7 +14,7 @@ from torch import nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import HeteroData
 from torch_geometric.utils import add_self_loops, degree, scatter, to_dense_adj, to_undirected
-from zoo import Stack, build, graph_of
+from zoo import Stack, build, fresh_output, graph_of
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
@@ -180,10 +180,9 @@ def sharp_attention():
 )
 def test_ig_is_complete_where_the_path_has_jumps(model):
     data, targets = tidy_graph(), [2, 7, 9, 16]
-    report = gxbench.audit(model, data, "ig", "local", 0, "paper", targets, sanity=None)
-    oracle = PlainOracle(model, data, report, usual)
-    for target, scope in report.edges.query("graph == 'clean'").groupby("target"):
-        change = oracle.score(target, scope[:0]) - oracle.score(target, scope)
+    for target, scope in gxbench.explain_many(model, data, targets, "ig").groupby("target"):
+        whole, bare = (fresh_output(model, data, flips)[target] for flips in ([], scope[["u", "v"]]))
+        change = float((whole - bare)[whole.argmax()])
         assert 2 * scope.score.sum() == pytest.approx(change, abs=0.04 * scope.score.abs().sum() + 1e-4)
 
 

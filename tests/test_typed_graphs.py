@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 from torch_geometric.nn import HeteroConv, SAGEConv
-from zoo import audit
+from zoo import audit, calibrated_once
 
 import gxbench
 from gxbench.attacks.gxattack import GXAttack
@@ -20,6 +20,7 @@ from gxbench.graph.graph import Variants
 from gxbench.heterogeneous.training import Training
 from gxbench.support.seeds import seeded_globals
 
+pytestmark = pytest.mark.usefixtures("no_searched_levels")
 MODELS = ["hgt", "simple-hgn", "treexgnn", "layer-per-type"]
 
 
@@ -56,15 +57,16 @@ def output_after(model, data, flips):
     return (output["movie"] if isinstance(output, dict) else output).detach()
 
 
-@pytest.mark.parametrize(
-    "attack",
-    [GXAttack(steps=4, candidates=32, start=0.2), Search(queries=8), "flip"],
-    ids=["gxattack", "search", "flip"],
-)
 @pytest.mark.parametrize("name", MODELS)
-def test_reported_attacks_check_out(name, attack):
+def test_reported_attacks_check_out(name):
     model, data = system(name)
-    report = audit(model, data, PGExplainer(epochs=1), attack, budget=2, targets=[0, 7, 20])
+    call, options = (model, data, PGExplainer(epochs=1, fit_nodes=8)), {"budget": 2, "targets": [0, 7, 20]}
+    with calibrated_once():
+        for attack in (GXAttack(steps=4, candidates=32, start=0.2), Search(queries=8), "flip"):
+            assert_checks_out(audit(*call, attack, **options), model, data, attack)
+
+
+def assert_checks_out(report, model, data, attack):
     clean = output_after(model, data, report.flips[:0]).sigmoid()
     assert len(report.flips)
     for row in report.targets.itertuples():
@@ -142,8 +144,8 @@ def test_without_mirror_images_a_flip_is_one_arc_of_an_existing_type():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_randomising_the_weights_changes_gradients_but_not_a_fixed_hash(name):
-    grad, fixed = (
-        gxbench.sanity(*system(name), explainer, "mprt", targets=6) for explainer in ("grad", "fixed-hash")
-    )
+    given = system(name)
+    with calibrated_once():
+        grad, fixed = (gxbench.sanity(*given, each, "mprt", targets=6) for each in ("grad", "fixed-hash"))
     assert grad.score.mean() < 0.9
     assert fixed.score.tolist() == pytest.approx([1] * 6)

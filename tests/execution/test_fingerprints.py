@@ -194,13 +194,16 @@ def test_dependencies_that_a_pth_file_brings_have_a_fingerprint_which_follows_a_
         "print(fingerprint(zoo.Predictor(zoo.build('gcn'), zoo.random_graph())))"
     )
 
-    def found():
+    def found(script):
         python = tmp_path / "env" / ("bin" if os.name == "posix" else "Scripts") / "python"
-        return subprocess.check_output([python, "-c", script], cwd=Path(__file__).parents[1])
+        return subprocess.check_output([python, "-c", script], cwd=Path(__file__).parents[1]).split()
 
-    first, again = found(), found()
-    (checkout / "added.py").write_text("a = 1")
-    assert first == again != found()
+    edit = (
+        f"open({str(checkout / 'added.py')!r}, 'w').close(); "
+        "from gxbench.execution import code; code.libraries_digest.cache_clear()"
+    )
+    (first,), (again, edited) = found(script), found(f"{script}; {edit}; {script}")
+    assert first == again != edited
 
 
 def test_a_package_that_was_installed_beside_the_users_code_is_told_from_it(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import errno
 import os
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -136,6 +137,27 @@ def test_a_full_disk_leaves_no_output(tmp_path, monkeypatch, writer):
     assert len(gxbench.AuditReport.load("out").targets) == 4
 
 
+SMALL = {"model": build("gcn"), "data": random_graph(), "explainer": "grad", "targets": [1, 2]}
+SMALL |= {"attack": GXAttack(steps=2), "budget": 3, "sanity": "mprt"}
+
+
+def assert_same(first, second):
+    for table in ("targets", "flips", "edges"):
+        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), check_exact=True)
+
+
+@pytest.fixture(scope="module")
+def kept(tmp_path_factory):
+    """A finished audit and its checkpoint."""
+    folder = tmp_path_factory.mktemp("kept")
+    return gxbench.audit(**SMALL, checkpoint=folder), folder
+
+
+def test_the_same_audit_reuses_all_its_work(kept, tmp_path, computed):
+    assert_same(gxbench.audit(**SMALL, checkpoint=shutil.copytree(kept[1], tmp_path / "kept")), kept[0])
+    assert not computed
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -152,18 +174,10 @@ def test_a_full_disk_leaves_no_output(tmp_path, monkeypatch, writer):
     ],
     ids=lambda change: next(iter(change)),
 )
-def test_work_is_reused_only_for_the_same_audit(tmp_path, computed, change):
-    call = {"model": build("gcn"), "data": random_graph(), "explainer": "grad", "targets": [1, 2]}
-    call |= {"attack": GXAttack(steps=2), "budget": 3, "sanity": "mprt"}
-    first = gxbench.audit(**call, checkpoint=tmp_path)
-    computed.clear()
-    again = gxbench.audit(**call, checkpoint=tmp_path)
-    assert not computed
-    changed, fresh = gxbench.audit(**call | change, checkpoint=tmp_path), gxbench.audit(**call | change)
+def test_work_is_reused_only_for_the_same_audit(kept, tmp_path, computed, change):
+    changed = gxbench.audit(**SMALL | change, checkpoint=shutil.copytree(kept[1], tmp_path / "kept"))
     assert computed
-    for table in ("targets", "flips", "edges"):
-        pd.testing.assert_frame_equal(getattr(again, table), getattr(first, table), check_exact=True)
-        pd.testing.assert_frame_equal(getattr(changed, table), getattr(fresh, table), check_exact=True)
+    assert_same(changed, gxbench.audit(**SMALL | change))
 
 
 def reads_a_file(model, x, edge_index, target):
