@@ -43,10 +43,9 @@ def draw_panel(axes: Axes, groups: list[list[Pair]], places: dict, target: int) 
         for u, v in edges:
             axes.plot(*zip(places[u], places[v], strict=True), zorder=layer, **style)
     nodes = sorted({node for edges in groups for edge in edges for node in edge})
-    axes.scatter(
-        *zip(*(places[node] for node in nodes), strict=True), 45, "white", edgecolors="#555", zorder=3
-    )
-    axes.scatter(*places[target], 130, "black", zorder=4)
+    x, y = zip(*(places[node] for node in nodes), strict=True)
+    axes.scatter(x, y, s=45, color="white", edgecolors="#555", zorder=3)
+    axes.scatter(places[target][0], places[target][1], s=130, color="black", zorder=4)
     axes.set_axis_off()
 
 
@@ -54,7 +53,10 @@ def draw(report: AuditReport, path: Path) -> None:
     row = median_target(report)
     edges, flips = (table[table.target == row.target] for table in (report.edges, report.flips))
     places = nx.kamada_kawai_layout(nx.Graph(pairs(edges) + pairs(flips)))
-    with figure(path, 1, 2, (8, 2.9), sharex=True, sharey=True) as (drawing, panels):
+    with figure(path, 1, 2, (8, 2.9), sharex=True, sharey=True, gridspec_kw={"wspace": 0.12}) as (
+        drawing,
+        panels,
+    ):
         for axes, graph, made in zip(panels[0], ("clean", "attacked"), (flips[:0], flips), strict=True):
             scope = edges[edges.graph == graph]
             groups = (

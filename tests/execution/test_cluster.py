@@ -96,6 +96,7 @@ def test_a_heterogeneous_graph_travels(client, traced):
 
 def test_the_command_sends_code_that_the_workers_cannot_import(client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # the command adds the file's folder
     Path("mine.py").write_text(USER_CODE)
     command = ["audit", "syn1", "--model", "mine.py:model", "--explainer", "mine.py:explainer"]
     command += ["--attack", "rewire", "--targets", "3", "--sanity", "none", "--out"]
