@@ -1,15 +1,13 @@
 """`Subgraphs` over nodes, on any back end."""
 
-from collections.abc import Callable
-
 import numpy as np
 from torch import Tensor
 
-from gxbench.engine.program import Subgraphs
+from gxbench.engine.program import Readout, Subgraphs
 from gxbench.graph.scope import Scopes
 
 
-class NodeSubgraphs:
+class NodeSubgraphs(Subgraphs):
     """An edge stays if both its ends do, and its weight is the product of theirs."""
 
     def __init__(self, of_edges: Subgraphs, scopes: Scopes) -> None:
@@ -21,9 +19,7 @@ class NodeSubgraphs:
         u, v = self._rows(owner)
         return self._of_edges(owner, keep[u] & keep[v])
 
-    def gradients(
-        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
+    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Readout) -> np.ndarray:
         (u, v), gradients = self._rows(owner), np.zeros(weights.shape)
         of_edges = self._of_edges.gradients(owner, weights[u] * weights[v], readout)
         np.add.at(gradients, u, of_edges * weights[v])

@@ -1,10 +1,14 @@
 """What every back end offers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
+
+Readout = Callable[[Tensor], Tensor]  # from outputs [groups, columns, samples] to [groups, samples]
+_STEPS_AT_ONCE = 64
 
 
 class Activations(NamedTuple):
@@ -44,17 +48,37 @@ class Occluder(Protocol):
         """
 
 
-class Subgraphs(Protocol):
+class Integral(NamedTuple):
+    gradients: np.ndarray  # per edge
+    ends: Tensor  # the output [groups, columns, 2] with all edges, and with none
+
+
+class Subgraphs(ABC):
     """The model at the targets of a fixed batch of scopes, with some of the scopes' edges gone.
 
-    Both methods take groups of samples, group g on the scope `owner[g]`, in an array of shape
+    Its methods take groups of samples, group g on the scope `owner[g]`, in an array of shape
     [the edges of each group's scope in turn, samples]. In another space, read its items for edges.
     """
 
+    @abstractmethod
     def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
         """The output [groups, columns, samples] when the edges that are not kept are really removed."""
 
-    def gradients(
-        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
-        """The gradient in the edges' `weights` of `readout(output)`, which has shape [groups, samples]."""
+    @abstractmethod
+    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Readout) -> np.ndarray:
+        """The gradient of `readout(output)` in the edges' `weights`."""
+
+    def shared(self, owner: np.ndarray, keep: np.ndarray, rows: np.ndarray) -> Tensor:
+        """The output for `keep[rows]`. A group's rows lie together, and most of its edges share the first."""
+        return self(owner, keep[rows])
+
+    def integral(
+        self, owner: np.ndarray, edges: int, weights: np.ndarray, shares: np.ndarray, readout: Readout
+    ) -> Integral:
+        """The sum over steps of their share x the gradient when all the groups' `edges` have the step's weight."""
+        total = np.zeros(edges)
+        for start in range(0, len(weights), _STEPS_AT_ONCE):
+            steps = slice(start, start + _STEPS_AT_ONCE)
+            at_steps = np.broadcast_to(weights[steps], (edges, len(weights[steps])))
+            total += self.gradients(owner, at_steps, readout) @ shares[steps]
+        return Integral(total, self(owner, np.tile([True, False], (edges, 1))))

@@ -8,7 +8,7 @@ from gxbench.core.explanation import Explanations
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import RelaxableExplainer, Relaxation
 from gxbench.explainers.common.differences import leave_one_out
-from gxbench.explainers.common.gradients import attribute
+from gxbench.explainers.common.gradients import gradient
 from gxbench.graph.scope import Scopes
 
 
@@ -20,7 +20,7 @@ class Grad(RelaxableExplainer):
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         if not predictor.relaxes and scopes.space.name != "features":
             return leave_one_out(predictor, scopes, labels)
-        return attribute(predictor, scopes, labels, [(1.0, 1.0)])
+        return gradient(predictor, scopes, labels)
 
     def relax(self, predictor: Predictor, scopes: Scopes, labels: Tensor) -> Relaxation:
         if not len(scopes.free.values):

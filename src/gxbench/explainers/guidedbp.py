@@ -6,7 +6,7 @@ from gxbench.core.explanation import Explanations
 from gxbench.engine.calling.private_model import layer_names
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
-from gxbench.explainers.common.gradients import attribute
+from gxbench.explainers.common.gradients import gradient
 from gxbench.graph.scope import Scopes
 from gxbench.support.errors import InputError
 
@@ -20,4 +20,4 @@ class GuidedBP(Explainer):
                 f"guidedbp needs edge weights, which cannot describe this model of {layer_names(predictor.model)}; "
                 "grad and ig do without them"
             )
-        return attribute(predictor, scopes, labels, [(1.0, 1.0)], guided=True)
+        return gradient(predictor, scopes, labels, guided=True)

@@ -9,10 +9,11 @@ from scipy.special import roots_sh_legendre
 from torch import Tensor
 
 from gxbench.core.explanation import Explanations
+from gxbench.core.ragged import Ragged
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.base import Explainer
-from gxbench.explainers.common.differences import in_random_orders, incomplete
-from gxbench.explainers.common.gradients import attribute
+from gxbench.explainers.common.differences import in_random_orders
+from gxbench.explainers.common.gradients import integrated
 from gxbench.graph.scope import Scopes
 
 # Times the steps, and the power that crowds them near 0. Deep ReLU networks have many kinks along the path, and sharp
@@ -34,24 +35,33 @@ class IntegratedGradients(Explainer):
     baseline: Literal["zero", "mean"] = "zero"  # where features start: at 0, or at their columns' means
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
+        items, directions = scopes.items, scopes.directions(predictor.graph)
         if scopes.space.name == "features":
             # No edge comes or goes, so no threshold on a degree is crossed.
-            return attribute(predictor, scopes, labels, _path(self.steps, 1), origin=self.baseline)
-        scores, rows, left = np.zeros(len(scopes.items.values)), np.arange(len(scopes)), scopes
+            shares, _ = integrated(predictor, scopes, labels, _path(self.steps, 1), self.baseline)
+            return Explanations(scopes, shares / directions, signed=True)
+        scores, rows, left = np.zeros(len(items.values)), np.arange(len(scopes)), scopes
         for times, power in _TRIES if predictor.relaxes else ():
-            found = attribute(predictor, left, labels[rows], _path(times * self.steps, power))
-            scores[scopes.items.positions(rows).values] = found.scores
-            rows = rows[incomplete(predictor, found, labels[rows], 1 / self.steps)]
-            if not len(rows):
+            shares, ends = integrated(predictor, left, labels[rows], _path(times * self.steps, power))
+            scores[slice(None) if left is scopes else items.positions(rows).values] = shares
+            short = self._incomplete(Ragged(shares, left.items.ptr), ends, predictor.rounding)
+            if not len(rows := rows[short]):
                 break
-            left = predictor.scopes(scopes.variants.take(rows))
-        for row in rows[scopes.items.sizes[rows] > 0].tolist():
-            place = slice(*scopes.items.ptr[row : row + 2])
-            scores[place] = in_random_orders(predictor, scopes, labels, row, self.steps)
+            left = left if short.all() else predictor.scopes(scopes.variants.take(rows))
+        scores /= directions
+        for row in rows[items.sizes[rows] > 0].tolist():
+            scores[slice(*items.ptr[row : row + 2])] = in_random_orders(
+                predictor, scopes, labels, row, self.steps
+            )
         return Explanations(scopes, scores, signed=True)
+
+    def _incomplete(self, shares: Ragged, ends: np.ndarray, rounding: float) -> np.ndarray:
+        """Per scope, whether its shares fail to add up to what removing it does, by 1 / `steps` of their size."""
+        allowed = shares.sum(np.abs(shares.values)) / self.steps + rounding * np.abs(ends).sum(0)
+        return ~(np.abs(shares.sum(shares.values) - (ends[0] - ends[1])) <= allowed) & (shares.sizes > 0)
 
 
 @cache
-def _path(steps: int, power: int) -> list[tuple[float, float]]:
-    nodes = zip(*roots_sh_legendre(min(steps, _MOST_STEPS)), strict=True)
-    return [(t**power, power * t ** (power - 1) * share) for t, share in nodes]
+def _path(steps: int, power: int) -> np.ndarray:
+    t, shares = roots_sh_legendre(min(steps, _MOST_STEPS))
+    return np.stack([t**power, power * t ** (power - 1) * shares])

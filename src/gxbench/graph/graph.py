@@ -199,6 +199,10 @@ class Graph:
         place = np.searchsorted(repeated, keys)
         return np.where(repeated[place] == keys, counts[place], 1)
 
+    @property
+    def has_parallel_arcs(self) -> bool:
+        return len(self._parallel[0]) > 1
+
     @cached_property
     def _parallel(self) -> tuple[np.ndarray, np.ndarray]:
         one_way = self.directed | (self.edge_index[0] <= self.edge_index[1])

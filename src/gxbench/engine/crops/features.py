@@ -10,6 +10,7 @@ from torch import Tensor
 from gxbench.core.ragged import Ragged, offsets
 from gxbench.engine.calling.private_model import run
 from gxbench.engine.crops.program import GeneralModel, GeneralProgram
+from gxbench.engine.program import Readout, Subgraphs
 from gxbench.graph.scope import Scopes
 from gxbench.graph.spaces import FeatureSpace
 
@@ -63,7 +64,7 @@ def masked_features(general: GeneralModel, scopes: Scopes) -> Callable[[Tensor],
     return lambda masks: program(x * ones.index_copy(0, index, masks[:, 0].to(ones)).view(-1, space.width))
 
 
-class FeatureSubgraphs:
+class FeatureSubgraphs(Subgraphs):
     """`Subgraphs` over entries. One of weight w lies that share of the way from its origin to its value."""
 
     def __init__(self, general: GeneralModel, scopes: Scopes, means: Tensor, origin: Origin) -> None:
@@ -81,9 +82,7 @@ class FeatureSubgraphs:
         ]
         return torch.cat(outputs, 2)
 
-    def gradients(
-        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
+    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Readout) -> np.ndarray:
         gradients = np.empty(weights.shape)
         for part, evaluate in self._parts(owner, weights):
             given = torch.tensor(weights[:, part].T, dtype=self._means.dtype, requires_grad=True)

@@ -1,6 +1,5 @@
 """`Subgraphs` for any model."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,14 @@ from scipy import sparse
 from torch import Tensor
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.program import Readout, Subgraphs
 from gxbench.graph.graph import Variants
 from gxbench.support.seeds import uniform
 
 _SCOPE_EDGES_AT_ONCE, _RELAXED_AT_ONCE = 1 << 16, 1 << 14
 
 
-class GeneralSubgraphs:
+class GeneralSubgraphs(Subgraphs):
     """`Subgraphs` that hand each distinct sample to `predictor` as an edited graph."""
 
     def __init__(self, predictor: Any, variants: Variants, edges: Ragged) -> None:
@@ -38,9 +38,7 @@ class GeneralSubgraphs:
         output = torch.cat([self.predictor.output(edited.take(run)) for run in runs])
         return output[places.ravel()].view(len(owner), samples, -1).transpose(1, 2)
 
-    def gradients(
-        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
+    def gradients(self, owner: np.ndarray, weights: np.ndarray, readout: Readout) -> np.ndarray:
         predictor, samples = self.predictor, weights.shape[1]
         # A call of the model costs milliseconds however small its graph, so a few scopes go in many times at once.
         copies = np.tile(owner, samples)

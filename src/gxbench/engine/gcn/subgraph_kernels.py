@@ -5,12 +5,14 @@ The others sum the hidden rows first and transform after, since each layer has f
 Scratch arrays are `simd.packed`, and hold one scope at a time, so that they stay in the cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gxbench.engine.lane_subgraphs import Samples
 from gxbench.support.jit import kernel
 from gxbench.support.simd import filled, load, root, store, where_positive
+from gxbench.support.simd import total as across_lanes
 
 LANES = 64
 
@@ -48,41 +50,99 @@ class Scratch(NamedTuple):
     summed: np.ndarray  # one row's units
 
 
+class _Group(NamedTuple):
+    """One scope. Its edges' weights are the `rows` of the scratch array, and a node's own loop has the last."""
+
+    scope: int
+    rows: np.ndarray
+    copies: np.ndarray
+    first_row_degree: np.ndarray  # per node: its arcs that have the first row, which in a large scope is most
+
+
+@kernel
+def arcs_inward(
+    node_ptr: np.ndarray, edge_ptr: np.ndarray, ends: np.ndarray, inner: np.ndarray, directed: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A `Layout`'s `ends`, `arc_ptr` and `arcs`: only `inner` nodes need their arcs."""
+    own_ends, arc_ptr = np.empty(ends.shape, np.int32), np.zeros(len(inner) + 2, np.int64)
+    arc_ptr[2:] = inner
+    for side in range(directed, 2):
+        for sink in ends[side]:
+            if inner[sink]:
+                arc_ptr[sink + 2] += 1
+    arc_ptr = arc_ptr.cumsum()
+    arcs, free = np.empty((arc_ptr[-1], 3), np.int32), arc_ptr[1:]
+    for scope in range(len(node_ptr) - 1):
+        first, start, stop = node_ptr[scope], edge_ptr[scope], edge_ptr[scope + 1]
+        for node in range(first, node_ptr[scope + 1]):
+            if inner[node]:
+                arcs[free[node]] = node - first, node - first, stop - start
+                free[node] += 1
+        for side in range(1, -1, -1):
+            for edge in range(start, stop):
+                sink = ends[side, edge]
+                own_ends[side, edge] = sink - first
+                if inner[sink] and side >= directed:
+                    arcs[free[sink]] = ends[1 - side, edge] - first, sink - first, edge - start
+                    free[sink] += 1
+    return own_ends, arc_ptr[:-1], arcs
+
+
 @kernel
 def evaluate(
-    layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, slopes: Scratch,
-    owner: np.ndarray, weights: np.ndarray, logits: np.ndarray, d_weights: np.ndarray,
+    layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, slopes: Scratch, samples: Samples
 ) -> None:  # fmt: skip
-    """Fill `logits` [groups, columns, samples] or, if `d_weights` has rows, read them as a gradient and fill that.
-
-    Group g is the scope `owner[g]`, and `weights` holds [the edges of each group in turn, samples].
-    """
-    edges, hidden, d_edges, d_hidden = (
+    owner, weights, given_rows, logits, d_logits, d_weights = samples
+    table, hidden, d_edges, d_hidden = (
         _numbers(values.edges), _numbers(values.hidden), _numbers(slopes.edges), _numbers(slopes.hidden)
     )  # fmt: skip
-    first = 0
-    for group, scope in enumerate(owner):
-        copies = layout.copies[layout.edge_ptr[scope] : layout.edge_ptr[scope + 1]]
+    rows, copies = np.empty(len(table), np.int32), np.empty(len(table), np.float32)
+    first, per_node = 0, np.empty((2, len(values.nodes)), np.float32)
+    for number, scope in enumerate(owner):
+        edges = layout.edge_ptr[scope + 1] - layout.edge_ptr[scope]
+        group = _Group(scope, rows[: edges + 1], copies[: edges + 1], per_node[0])
+        lowest, used = _prepare(layout, group, given_rows[first : first + edges])
         for start in range(0, weights.shape[1], LANES):
             lanes = min(LANES, weights.shape[1] - start)
-            for edge in range(len(copies)):
-                given, scaled, count = weights[first + edge, start:], edges[edge], copies[edge]
+            for row in range(used):
+                given, own = weights[lowest + row, start:], table[row]
                 for lane in range(lanes):
-                    scaled[lane] = given[lane] * count
+                    own[lane] = given[lane]
                 for lane in range(lanes, LANES):
-                    scaled[lane] = 0
-            last = _forward(layout, parameters, inputs, values, scope)
-            if not len(d_weights):
-                for column in range(logits.shape[1]):
-                    _copy(hidden[last + column], logits[group, column, start:], lanes, np.float32(1))
+                    own[lane] = 0
+            last = _forward(layout, parameters, inputs, values, group)
+            for column in range(logits.shape[1]):
+                _copy(hidden[last + column], logits[number, column, start:], lanes, np.float32(1))
+            lanes = min(LANES, d_logits.shape[2] - start)
+            if lanes <= 0:
                 continue
             for column in range(logits.shape[1]):
                 d_hidden[last + column, lanes:] = 0
-                _copy(logits[group, column, start:], d_hidden[last + column], lanes, np.float32(1))
+                _copy(d_logits[number, column, start:], d_hidden[last + column], lanes, np.float32(1))
             _backward(layout, parameters, inputs, values, slopes, scope, last)
-            for edge in range(len(copies)):
+            if d_weights.shape[1] == 1:
+                _add_to_edges(layout, values, slopes, group, per_node[1], d_weights[first:, 0])
+                continue
+            _to_edges(layout, values, slopes, scope)
+            for edge in range(edges):
                 _copy(d_edges[edge], d_weights[first + edge, start:], lanes, copies[edge])
-        first += len(copies)
+        first += edges
+
+
+@kernel
+def _prepare(layout: Layout, group: _Group, given: np.ndarray) -> tuple[int, int]:
+    """Fill the group from its `given` rows. Returns the first of those, and how many they span."""
+    scope, rows, copies, degree = group
+    lowest, highest = (given.min(), given.max()) if len(given) else (0, -1)
+    first, ends = layout.edge_ptr[scope], layout.ends
+    degree[: layout.node_ptr[scope + 1] - layout.node_ptr[scope]] = 0
+    for edge, row in enumerate(given):
+        rows[edge], copies[edge] = row - lowest, layout.copies[first + edge]
+        if row == lowest:
+            for end in range(layout.directed, 2):
+                degree[np.uint32(ends[end, first + edge])] += copies[edge]
+    rows[-1], copies[-1] = highest - lowest + 1, 1
+    return lowest, rows[-1]
 
 
 @kernel
@@ -97,28 +157,31 @@ def _copy(source: np.ndarray, sink: np.ndarray, count: int, factor: float) -> No
 
 
 @kernel
-def _forward(layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, scope: int) -> int:
+def _forward(
+    layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, group: _Group
+) -> int:
     """Returns where the logits stand in `values.hidden`."""
-    weight, scale, coefficient, hidden, summed = values
+    (weight, scale, coefficient, hidden, summed), (scope, rows, copies, first_row_degree) = values, group
     first_node, first_edge = layout.node_ptr[scope], layout.edge_ptr[scope]
-    nodes, edges = layout.node_ptr[scope + 1] - first_node, layout.edge_ptr[scope + 1] - first_edge
-    arc_ptr = layout.arc_ptr[first_node:]
-    arcs, zero = layout.arcs[arc_ptr[0] : arc_ptr[nodes]], filled(weight, 0)
+    nodes, arc_ptr = layout.node_ptr[scope + 1] - first_node, layout.arc_ptr[first_node:]
+    arcs, zero = _arcs_of(layout, scope), filled(weight, 0)
 
-    store(weight, edges, filled(weight, 1))
+    store(weight, rows[-1], filled(weight, 1))
     for node in range(nodes):
-        store(scale, node, filled(scale, layout.other_degree[first_node + node]))
-    for edge in range(edges):
-        for end in range(layout.directed, 2):
-            node = layout.ends[end, first_edge + edge]
-            store(scale, node, load(scale, node) + load(weight, edge))
+        store(scale, node, load(weight, 0) * first_row_degree[node] + layout.other_degree[first_node + node])
+    for edge in range(len(rows) - 1):
+        if rows[edge]:
+            for end in range(layout.directed, 2):
+                node = layout.ends[end, first_edge + edge]
+                store(scale, node, load(scale, node) + load(weight, rows[edge]) * copies[edge])
     for node in range(nodes):
         store(scale, node, filled(scale, 1) / root(load(scale, node)))
     for arc in range(len(arcs)):
+        source, sink, edge = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
         store(
             coefficient,
             arc,
-            load(scale, arcs[arc, 0]) * load(scale, arcs[arc, 1]) * load(weight, arcs[arc, 2]),
+            load(scale, source) * load(scale, sink) * load(weight, rows[edge]) * copies[edge],
         )
 
     before = here = 0
@@ -151,19 +214,13 @@ def _backward(
     layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, slopes: Scratch,
     scope: int, last: int,
 ) -> None:  # fmt: skip
-    """From the logits' gradient at `slopes.hidden[last:]` to that of the weights."""
+    """From the logits' gradient at `slopes.hidden[last:]` to those of the coefficients and the degrees."""
     _, scale, coefficient, hidden, _ = values
-    d_weight, d_degree, d_coefficient, d_hidden, d_summed = slopes
-    first_node, first_edge = layout.node_ptr[scope], layout.edge_ptr[scope]
-    nodes, edges = layout.node_ptr[scope + 1] - first_node, layout.edge_ptr[scope + 1] - first_edge
-    arc_ptr = layout.arc_ptr[first_node:]
-    arcs, zero = layout.arcs[arc_ptr[0] : arc_ptr[nodes]], filled(scale, 0)
-    for rows, count in (
-        (d_weight, edges + 1),
-        (d_degree, nodes),
-        (d_coefficient, len(arcs)),
-        (d_hidden, last),
-    ):
+    _, d_degree, d_coefficient, d_hidden, d_summed = slopes
+    first_node = layout.node_ptr[scope]
+    nodes, arc_ptr = layout.node_ptr[scope + 1] - first_node, layout.arc_ptr[first_node:]
+    arcs, zero = _arcs_of(layout, scope), filled(scale, 0)
+    for rows, count in ((d_degree, nodes), (d_coefficient, len(arcs)), (d_hidden, last)):
         for place in range(count):
             store(rows, place, zero)
 
@@ -197,14 +254,49 @@ def _backward(
         here = before
 
     for arc in range(len(arcs)):
-        source, sink, edge = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
-        pulled = load(d_coefficient, arc) * load(scale, source) * load(scale, sink)
-        store(d_weight, edge, load(d_weight, edge) + pulled)
         pulled = load(d_coefficient, arc) * load(coefficient, arc)
-        store(d_degree, source, load(d_degree, source) + pulled)
-        store(d_degree, sink, load(d_degree, sink) + pulled)
+        for end in range(2):
+            store(d_degree, arcs[arc, end], load(d_degree, arcs[arc, end]) + pulled)
     for node in range(nodes):
         store(d_degree, node, load(d_degree, node) * load(scale, node) * load(scale, node) * -0.5)
-    for edge in range(edges):
+
+
+@kernel
+def _to_edges(layout: Layout, values: Scratch, slopes: Scratch, scope: int) -> None:
+    """The gradient in each edge's weight, into `slopes.edges`."""
+    first, arcs, d_weight = layout.edge_ptr[scope], _arcs_of(layout, scope), slopes.edges
+    for edge in range(layout.edge_ptr[scope + 1] - first):
+        pulled = filled(d_weight, 0)
         for end in range(layout.directed, 2):
-            store(d_weight, edge, load(d_weight, edge) + load(d_degree, layout.ends[end, first_edge + edge]))
+            pulled += load(slopes.nodes, layout.ends[end, first + edge])
+        store(d_weight, edge, pulled)
+    for arc in range(len(arcs)):
+        store(d_weight, arcs[arc, 2], load(d_weight, arcs[arc, 2]) + _through_arc(values, slopes, arcs, arc))
+
+
+@kernel
+def _add_to_edges(
+    layout: Layout, values: Scratch, slopes: Scratch, group: _Group, per_node: np.ndarray, sums: np.ndarray
+) -> None:
+    """The same summed over the lanes, which takes one number for an edge and not a row."""
+    scope, _, copies, _ = group
+    first, arcs, edges = layout.edge_ptr[scope], _arcs_of(layout, scope), len(copies) - 1
+    for node in range(layout.node_ptr[scope + 1] - layout.node_ptr[scope]):
+        per_node[node] = across_lanes(load(slopes.nodes, node))
+    for end in range(layout.directed, 2):
+        for edge in range(edges):
+            sums[edge] += per_node[np.uint32(layout.ends[end, first + edge])] * copies[edge]
+    for arc in range(len(arcs)):
+        edge = arcs[arc, 2]
+        if edge < edges:
+            sums[edge] += across_lanes(_through_arc(values, slopes, arcs, arc)) * copies[edge]
+
+
+@kernel(allocates=False, inlined=True)
+def _through_arc(values: Scratch, slopes: Scratch, arcs: np.ndarray, arc: int) -> Any:
+    return load(slopes.arcs, arc) * load(values.nodes, arcs[arc, 0]) * load(values.nodes, arcs[arc, 1])
+
+
+@kernel
+def _arcs_of(layout: Layout, scope: int) -> np.ndarray:
+    return layout.arcs[layout.arc_ptr[layout.node_ptr[scope]] : layout.arc_ptr[layout.node_ptr[scope + 1]]]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gxbench.engine.lane_subgraphs import Samples
 from gxbench.support.jit import kernel
 from gxbench.support.simd import (
     filled,
@@ -41,16 +42,11 @@ class Code(NamedTuple):
 
 
 @kernel
-def evaluate(
-    code: Code, values: np.ndarray, slopes: np.ndarray,
-    owner: np.ndarray, weights: np.ndarray, outputs: np.ndarray, d_weights: np.ndarray,
-) -> None:  # fmt: skip
-    """Fill `outputs` [rows, columns, samples] or, if `d_weights` has rows, read them as a gradient and fill that.
-
-    Group g is the copy `owner[g]`, and `weights` holds [the edges of each group in turn, samples].
-    """
+def evaluate(code: Code, values: np.ndarray, slopes: np.ndarray, samples: Samples) -> None:
+    """A group is one copy. It may have several rows of outputs."""
     instructions, integers, numbers = code
-    backward, lanes, first, written = len(d_weights) > 0, values.itemsize // 4, 0, 0
+    owner, weights, rows, outputs, d_outputs, d_weights = samples
+    backward, lanes, first, written = len(d_outputs) > 0, values.itemsize // 4, 0, 0
     entries, d_entries = (
         values.view(np.float32).reshape(-1, lanes),
         slopes.view(np.float32).reshape(-1, lanes),
@@ -64,7 +60,7 @@ def evaluate(
         for start in range(0, weights.shape[1], lanes):
             used = min(lanes, weights.shape[1] - start)
             for edge in range(edges):
-                given, entry = weights[first + edge, start:], entries[edge]
+                given, entry = weights[rows[first + edge], start:], entries[edge]
                 for lane in range(used):
                     entry[lane] = given[lane]
                 for lane in range(used, lanes):
@@ -74,18 +70,22 @@ def evaluate(
                     _choose(instructions, integers, numbers, origins, at, copy, entries)
                 else:
                     _forward(instructions, integers, numbers, origins, at, copy, values)
-            if not backward:
-                for result in range(results):
-                    _copy(entries[last + result], flat[written + result, start:], used)
+            for result in range(results):
+                _copy(entries[last + result], flat[written + result, start:], used)
+            used = min(lanes, d_outputs.shape[2] - start)
+            if used <= 0:
                 continue
             for row in range(room):
                 store(slopes, row, filled(slopes, 0))
             for result in range(results):
-                _copy(flat[written + result, start:], d_entries[last + result], used)
+                _copy(d_outputs[written // results, result, start:], d_entries[last + result], used)
             for at in range(len(instructions) - 1, 0, -1):
                 _backward(instructions, integers, numbers, origins, at, copy, values, slopes)
             for edge in range(edges):
-                _copy(d_entries[edge], d_weights[first + edge, start:], used)
+                if d_weights.shape[1] > 1:
+                    _copy(d_entries[edge], d_weights[first + edge, start:], used)
+                else:
+                    d_weights[first + edge, 0] += _sum(d_entries[edge], used)
         first, written = first + edges, written + results
 
 
@@ -124,6 +124,14 @@ def _rows(code: Code, at: int, copy: int) -> int:
 def _copy(source: np.ndarray, sink: np.ndarray, count: int) -> None:
     for entry in range(count):
         sink[entry] = source[entry]
+
+
+@kernel(allocates=False, reordered=True)
+def _sum(entries: np.ndarray, count: int) -> float:
+    total = np.float32(0)
+    for entry in range(count):
+        total += entries[entry]
+    return total  # type: ignore[return-value]
 
 
 @kernel(allocates=False, inlined=True)

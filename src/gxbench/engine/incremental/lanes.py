@@ -1,7 +1,5 @@
 """The incremental back end's `Subgraphs` and `Occluder`."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,20 +13,17 @@ from gxbench.engine.incremental.plan import Plan
 from gxbench.engine.incremental.reach import Reach
 from gxbench.engine.incremental.shadows import require
 from gxbench.engine.incremental.values import FEATURES, READOUTS, WEIGHTS, Value, in_order
-from gxbench.engine.readout import readout_gradient
+from gxbench.engine.lane_subgraphs import InLanes, Samples
 from gxbench.graph.scope import Scopes
 from gxbench.support.scratch import scratch
 from gxbench.support.simd import packed
 
 LANES = 64
-_NO_GRADIENT = np.empty((0, 0), np.float32)
 
 
-class LaneSubgraphs:
-    """`Subgraphs` that run each sample in a SIMD lane."""
-
+class LaneSubgraphs(InLanes):
     def __init__(self, clean: CleanPass, reach: Reach, edges: Ragged, output: Value) -> None:
-        plan = Plan(clean, reach, edges, {WEIGHTS})
+        plan, self.columns = Plan(clean, reach, edges, {WEIGHTS}), output.width
         self.code = Writer(plan, edges.ptr, plan.at_targets(output)).code(
             np.arange(len(edges) + 1), output.width
         )
@@ -36,22 +31,11 @@ class LaneSubgraphs:
             most_room(self.code, len(edges), each) for each in (BUFFER, SHARED_BUFFER)
         )
 
-    def __call__(self, owner: np.ndarray, keep: np.ndarray) -> Tensor:
-        return _outputs(self.code, self.shared_room, owner, keep, len(owner))
-
-    def gradients(
-        self, owner: np.ndarray, weights: np.ndarray, readout: Callable[[Tensor], Tensor]
-    ) -> np.ndarray:
-        weights = np.ascontiguousarray(weights, np.float32)
-        d_weights, shape = (
-            np.empty_like(weights),
-            (len(owner), self.code.instructions[-1, WIDTH], weights.shape[1]),
-        )
-        d_outputs = readout_gradient(readout, shape, lambda: self(owner, weights))
-        if len(weights):
-            values, slopes = np.split(packed(scratch(2 * self.room, LANES)), 2)
-            evaluate(self.code, values, slopes, owner, weights, d_outputs, d_weights)
-        return d_weights
+    def run(self, samples: Samples) -> None:
+        if len(samples.d_outputs):
+            evaluate(self.code, *np.split(packed(scratch(2 * self.room, LANES)), 2), samples)
+        else:
+            _forward(self.code, self.shared_room, samples)
 
 
 class LaneOccluder:
@@ -88,9 +72,11 @@ class LaneOccluder:
             np.where(keep, -1, 0 if drawn is None else drawn).astype(np.float32),
             self.probes.sizes[owner],
         )
-        outputs = _outputs(
-            self.code, self.room, owner, choices, len(owner) if self.by_target else sizes.sum()
+        shape = len(owner) if self.by_target else sizes.sum(), self.code.instructions[-1, WIDTH]
+        _forward(
+            self.code, self.room, samples := Samples.forward(owner, choices, np.arange(len(choices)), *shape)
         )
+        outputs = torch.from_numpy(samples.outputs)
         return outputs.repeat_interleave(torch.from_numpy(sizes), 0) if self.by_target else outputs
 
 
@@ -107,10 +93,6 @@ def _of_fills(root: Value, fills: Tensor) -> Tensor:
     return rows[root]
 
 
-def _outputs(code: Code, room: int, owner: np.ndarray, given: np.ndarray, rows: int) -> Tensor:
-    outputs, values = (
-        np.empty((rows, code.instructions[-1, WIDTH], given.shape[1]), np.float32),
-        packed(scratch(room, LANES)),
-    )
-    evaluate(code, values, values, owner, np.ascontiguousarray(given), outputs, _NO_GRADIENT)
-    return torch.from_numpy(outputs)
+def _forward(code: Code, room: int, samples: Samples) -> None:
+    values = packed(scratch(room, LANES))
+    evaluate(code, values, values, samples)

@@ -31,20 +31,6 @@ def leave_one_out(predictor: Predictor, scopes: Scopes, labels: Tensor) -> Expla
     return Explanations(scopes, np.concatenate(scores) / scopes.directions(predictor.graph), signed=True)
 
 
-def incomplete(predictor: Predictor, found: Explanations, labels: Tensor, tolerance: float) -> np.ndarray:
-    """Per scope, whether its scores fail to add up to what removing it does, by `tolerance` of their size."""
-    scopes = found.scopes
-    output = predictor.subgraphs(scopes)(
-        np.arange(len(scopes)), np.tile([True, False], (len(found.scores), 1))
-    )
-    whole, bare = predictor.task.score(output, labels).double().numpy().T
-    shares = found.scores * scopes.directions(predictor.graph)
-    allowed = tolerance * scopes.items.sum(np.abs(shares)) + predictor.rounding * (
-        np.abs(whole) + np.abs(bare)
-    )
-    return ~(np.abs(scopes.items.sum(shares) - (whole - bare)) <= allowed) & (scopes.items.sizes > 0)
-
-
 def in_random_orders(
     predictor: Predictor, scopes: Scopes, labels: Tensor, row: int, steps: int
 ) -> np.ndarray:

@@ -12,51 +12,37 @@ from gxbench.engine.predictor import Predictor
 from gxbench.graph.scope import Scopes
 from gxbench.support.parallel import runs_within
 
-_EDGES_AT_ONCE, _STEPS_AT_ONCE = 1 << 15, 64
+_EDGES_AT_ONCE = 1 << 15
 
 
-def attribute(
-    predictor: Predictor,
-    scopes: Scopes,
-    labels: Tensor,
-    path: list[tuple[float, float]],
-    *,
-    guided: bool = False,
-    origin: Origin = "unit",
-) -> Explanations:
-    """The sum, over each (weight, share) of `path`, of share x the gradient when every item has that weight."""
-    if len(path) > 1 or scopes.items is not scopes.edges:
-        scores = _along(predictor, scopes, labels, origin, *np.array(path).T)
+def gradient(predictor: Predictor, scopes: Scopes, labels: Tensor, *, guided: bool = False) -> Explanations:
+    """At the graph as it is."""
+    if scopes.items is not scopes.edges:
+        ones, readout = np.ones((len(scopes.items.values), 1)), partial(predictor.task.score, labels=labels)
+        scores = predictor.subgraphs(scopes, "unit").gradients(np.arange(len(scopes)), ones, readout)[:, 0]
     else:
-        ((weight, share),), program = path, predictor.compile(scopes.variants, scopes.items)
-        weights = torch.full(scopes.items.values.shape, weight, dtype=predictor.dtype, requires_grad=True)
+        program = predictor.compile(scopes.variants, scopes.items)
+        weights = torch.ones(scopes.items.values.shape, dtype=predictor.dtype, requires_grad=True)
         with torch.enable_grad():
             score = predictor.task.score(program(weights, guided=guided).output, labels).sum()
-            scores = share * torch.autograd.grad(score, weights)[0].double().numpy()
+            scores = torch.autograd.grad(score, weights)[0].double().numpy()
     return Explanations(scopes, scores / scopes.directions(predictor.graph), signed=True)
 
 
-def _along(
-    predictor: Predictor,
-    scopes: Scopes,
-    labels: Tensor,
-    origin: Origin,
-    weights: np.ndarray,
-    shares: np.ndarray,
-) -> np.ndarray:
-    items, subgraphs, scores = (
-        scopes.items,
-        predictor.subgraphs(scopes, origin),
-        np.zeros(len(scopes.items.values)),
-    )
+def integrated(
+    predictor: Predictor, scopes: Scopes, labels: Tensor, path: np.ndarray, origin: Origin = "mean"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per item, the sum of share x the gradient when every item has the weight, over the [weights, shares] of `path`.
+
+    And each scope's score with all of its items and with none, as [2, scopes].
+    """
+    items, subgraphs = scopes.items, predictor.subgraphs(scopes, origin)
+    scores, ends = np.empty(len(items.values)), np.empty((2, len(items)))
     for run in runs_within(items.sizes.tolist(), _EDGES_AT_ONCE):
         own, readout = (
             scores[items.ptr[run.start] : items.ptr[run.stop]],
             partial(predictor.task.score, labels=labels[run]),
         )
-        for start in range(0, len(weights), _STEPS_AT_ONCE):
-            steps = slice(start, start + _STEPS_AT_ONCE)
-            at_steps = np.broadcast_to(weights[steps], (len(own), len(weights[steps])))
-            gradients = subgraphs.gradients(np.arange(len(items))[run], at_steps, readout)
-            own += np.einsum("es,s->e", gradients, shares[steps].astype(gradients.dtype))
-    return scores
+        own[:], outputs = subgraphs.integral(np.arange(len(items))[run], len(own), path[0], path[1], readout)
+        ends[:, run] = readout(outputs).numpy().T
+    return scores, ends
