@@ -3,57 +3,129 @@
 import numpy as np
 import pytest
 import torch
-from torch_geometric.utils import to_undirected
-from zoo import build, random_graph, trained
+from torch_geometric.nn import APPNP
+from torch_geometric.utils import k_hop_subgraph, to_undirected
+from zoo import Stack, build, random_graph, trained
 
+from gxbench.attacks.common import horizons
+from gxbench.attacks.search import Search
+from gxbench.auditing.bench import Bench
 from gxbench.core.explanation import Explanations
+from gxbench.core.ragged import Ragged
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgexplainer
 from gxbench.explainers.common import fit_sample
+from gxbench.explainers.fixed_hash import FixedHash
+from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.refined import Refined
 from gxbench.graph.graph import Variants
-from gxbench.metrics import shortlist
+from gxbench.metrics import faithfulness, large_scopes, set_weights
+from gxbench.metrics.faithfulness import FaithfulnessMeter
 from gxbench.metrics.heads import HEAD, head_ranks
 from gxbench.metrics.levels import searched_levels
 from gxbench.metrics.set_weights import SetWeights
+from gxbench.metrics.shortlist import AdditiveShortlist, Shortlist
+from gxbench.support.seeds import seeded_globals
+from gxbench.threats.threat import THREATS
+
+
+def game_of(predictor, target):
+    scopes = predictor.scopes(Variants.clean(np.array([target])))
+    return SetWeights(predictor, scopes, predictor.clean_labels[[target]])
 
 
 @pytest.fixture(scope="module", params=["gcn", "sage"])
-def game(request):
-    predictor = Predictor(build(request.param), random_graph(150, 1200))
-    scopes = predictor.scopes(Variants.clean(np.arange(4)))
-    assert scopes.edges.sizes.min() > 500
-    return SetWeights(predictor, scopes, predictor.clean_labels[:4])
+def predictor(request):
+    return Predictor(build(request.param), random_graph(150, 1200))
 
 
-def test_a_shortlist_finds_the_levels_of_the_search_over_all_edges(game, monkeypatch):
-    monkeypatch.setattr(shortlist, "_LISTED", 128)
-    (chance, ceiling), found = searched_levels(game, 0), shortlist.shortlisted_levels(game, 0)
-    assert np.abs((found[0] - chance) / (ceiling - chance)).max() < 0.04
-    assert ((found[1] - chance) / (ceiling - chance)).min() > 0.99
+@pytest.mark.parametrize("target", range(3))
+def test_a_shortlist_finds_the_levels_of_the_search_over_all_edges(predictor, target, monkeypatch):
+    monkeypatch.setattr(large_scopes, "_LISTED", 128)
+    game = game_of(predictor, target)
+    assert game.items.sizes[0] > 500
+    (chance, ceiling), found = searched_levels(game, 0), large_scopes.searched_levels(game, 0)
+    assert abs((found[0] - chance) / (ceiling - chance)) < 0.04
+    assert (found[1] - chance) / (ceiling - chance) > 0.99
     refined = Refined().explain(game.predictor, game.scopes, game.labels, 0)
-    assert (game.area(refined.ranks(0)) <= found[1] + 1e-5).all()
+    assert game.area(refined.ranks(0)) <= found[1] + 1e-5
 
 
 def test_at_a_hub_the_search_may_take_removals_to_add_up():
     data = random_graph(400, 500)
     spokes = torch.stack([torch.zeros(300, dtype=torch.long), torch.arange(1, 301)])
     data.edge_index = to_undirected(torch.cat([data.edge_index, spokes], 1))
-    predictor = Predictor(build("gcn"), data)
-    game = SetWeights(predictor, predictor.scopes(Variants.clean(np.arange(1))), predictor.clean_labels[:1])
-    (chance, ceiling), found = searched_levels(game, 0), shortlist.shortlisted_levels(game, 0)
+    game = game_of(Predictor(build("gcn"), data), 0)
+    (chance, ceiling), found = searched_levels(game, 0), large_scopes.searched_levels(game, 0)
     assert (found[1] - chance) / (ceiling - chance) == pytest.approx(1, abs=0.02)
 
 
-def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge_but_for_a_constant(game):
-    listed, turn = game.items.column < 20, np.where(game.items.column < 20, game.items.column, -1)
-    sets = game.items.column[:, None] == np.arange(20)
-    short = shortlist.Shortlist(game, listed, game.left_out(turn))
-    many = (np.random.default_rng(0).random(sets.shape) < 0.5) & listed[:, None]
-    exact = shortlist.Shortlist(game, listed)(game.everyone, many[listed])
-    np.testing.assert_allclose(exact, game(game.everyone, many), atol=1e-5)
-    gaps = short(game.everyone, sets[listed]) - game(game.everyone, sets)
-    assert np.ptp(gaps, axis=1).max() < 1e-5
+def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge_but_for_a_constant(predictor):
+    game, places = game_of(predictor, 0), np.arange(5, 45, 2)
+    listed = np.isin(game.items.column, places)
+    many = (np.random.default_rng(0).random((len(listed), 40)) < 0.5) & listed[:, None]
+    found = Shortlist(game, places)(np.zeros(2, np.int64), np.vstack(np.hsplit(many[places], 2)))
+    np.testing.assert_allclose(found.ravel(), game(game.everyone, many)[0], atol=1e-5)
+    single = game.items.column[:, None] == places
+    short = AdditiveShortlist(game, places, game.left_out(np.where(listed, game.items.column, -1)))
+    assert np.ptp(short(game.everyone, single[places]) - game(game.everyone, single)) < 1e-5
+
+
+def test_gains_at_a_set_are_the_gradients_at_the_set_and_at_the_rest(predictor):
+    game, members = game_of(predictor, 1), np.array([40, 3, 77])
+    inside = np.isin(game.items.column, members)
+    expected = game.slopes(np.stack([inside, ~inside], 1).astype(np.float32)).sum(1)
+    np.testing.assert_allclose(game.gains_at(0, members), np.nan_to_num(expected), rtol=1e-4, atol=1e-6)
+
+
+def test_heads_weigh_the_same_through_one_shared_row(predictor, monkeypatch):
+    game = SetWeights(predictor, predictor.scopes(Variants.clean(np.arange(3))), predictor.clean_labels[:3])
+    ranks = head_ranks(game.items.ptr, np.random.default_rng(0).random((len(game.items.values), 8)))
+    expected = game.of_heads(ranks)
+    monkeypatch.setattr(set_weights, "LARGE_SCOPE", np.sort(game.items.sizes)[0])
+    np.testing.assert_allclose(game.of_heads(ranks), expected, atol=1e-5)
+
+
+def test_a_guess_in_a_large_scope_has_the_true_area_and_is_near_the_measure(predictor, monkeypatch):
+    monkeypatch.setattr(faithfulness, "LARGE_SCOPE", 300)
+    targets, graph = np.arange(4), predictor.graph
+    scopes = predictor.scopes(Variants(targets, Ragged.singletons(graph.key(targets, targets + 50))))
+    labels, meter = predictor.clean_labels[:4], FaithfulnessMeter(predictor, 0)
+    for explainer in (IntegratedGradients(), FixedHash()):
+        found = explainer.ranked(predictor, scopes, labels, 0)
+        guess, measured = meter.guess(found, labels, np.zeros(4, bool)), meter.measure(found, labels)
+        np.testing.assert_allclose(guess.area, measured.area, atol=1e-5)
+        assert np.abs(guess.value - measured.value).mean() < 0.15
+
+
+def test_a_deep_model_is_cut_off_where_it_stops_heeding_and_the_reported_figure_is_the_real_one(monkeypatch):
+    monkeypatch.setattr(faithfulness, "LARGE_SCOPE", 200)
+    monkeypatch.setattr(horizons, "_LEAST_EDGES", 8)
+    data = random_graph(250, 330)
+    with seeded_globals(0):
+        model = Stack(torch.nn.Linear(data.num_features, 3), APPNP(6, 0.4))
+    predictor, targets = Predictor(model, data), np.arange(6)
+    near = horizons.cut_off(predictor, Variants.clean(targets), np.array([3, 3, 3, 3, 3, 6]))
+    for target in targets[:5].tolist():
+        ball = k_hop_subgraph(target, 3, data.edge_index)[0]
+        assert set(predictor.scopes(near).nodes[target]) == set(ball.tolist())
+    assert not near.flips.sizes[5]
+
+    bench = Bench(predictor, IntegratedGradients(), targets, 0, measures_faithfulness=True)
+    clean = bench.subject.clean(targets, bench.top_sets, with_faithfulness=True)
+    ranges, large = clean.faithfulness.ceiling - clean.faithfulness.chance, clean.edges.sizes > 200
+    assert (horizons.horizons(predictor, clean, large, ranges)[large] < 6).any()
+    assert (horizons.horizons(predictor, clean, large, 0 * ranges - 1) == 6).all()
+    outcome = bench.attack(Search(queries=16), 1, THREATS["mislead"])
+    rows = outcome.targets[large]
+    assert rows.faithfulness_attacked.mean() < rows.faithfulness_clean.mean() - 0.03
+    flips = outcome.flips
+    keys = predictor.graph.key(flips.u.to_numpy(), flips.v.to_numpy())
+    real = bench.subject.explain(
+        Variants(targets, Ragged.sets(keys, flips.target.to_numpy(), 6)), clean.labels, 0
+    )
+    expected = FaithfulnessMeter(predictor, 0).measure(real, clean.labels).value
+    np.testing.assert_allclose(rows.faithfulness_attacked, expected[large], atol=1e-4)
 
 
 def test_heads_of_long_rankings_are_those_of_a_whole_sort():

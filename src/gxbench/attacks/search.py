@@ -72,9 +72,11 @@ class Search(Attack):
                 flips.where((flips.column != drop) & (flips.sizes[flips.owner] > drop))
                 for drop in range(longest)
             ]
-            sizes, (flips, values) = flips.sizes, best_of(problem, [flips, *shorter])
-            if np.array_equal(sizes, flips.sizes):
+            found, lowest = best_of(problem, shorter, values)
+            if not (dropped := (lowest <= values) & (flips.sizes > 1)).any():
                 break
+            flips = Ragged.stack([flips, found]).take(np.arange(len(flips)) + len(flips) * dropped)
+            values = np.where(dropped, lowest, values)
         return flips, values
 
 

@@ -52,7 +52,7 @@ class WorstCase(Attack):
             for level, proposal in enumerate(
                 attack.propose_at(problem.with_budget(np.max(left, axis=0)), left)
             ):
-                proposal, value = best_of(problem.with_budget(budgets[level]), [proposal])
+                proposal, value = best_of(problem.with_budget(budgets[level]), [proposal], lowest[level])
                 # What a smaller budget achieved is open to a larger one too.
                 below = max(level - 1, 0)
                 rivals = Ragged.stack([best[level], best[below], proposal])

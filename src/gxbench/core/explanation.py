@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 
 def status_of(importance: Ragged, failed: np.ndarray | bool = False) -> np.ndarray:
     """Per row, "ok" or the reason why it ranks nothing."""
-    values, owner = importance.values, importance.owner
+    values, sizes = importance.values, importance.sizes
     # A lone item has nothing to differ from, so it only has to differ from zero.
-    reference = np.where(importance.sizes[owner] > 1, values[importance.ptr[owner]], 0)
+    reference = np.zeros(len(sizes), values.dtype)
+    reference[sizes > 1] = values[importance.ptr[:-1][sizes > 1]]
     return np.select(
         [
             importance.sizes == 0,
             failed,
             importance.count(~np.isfinite(values)) > 0,
-            importance.count(values != reference) == 0,
+            importance.count(values != reference.repeat(sizes)) == 0,
         ],
         ["no edges", FAILED, "non-finite explanation", "constant explanation"],
         "ok",

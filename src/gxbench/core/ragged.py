@@ -40,6 +40,18 @@ def _find(values: np.ndarray, ptr: np.ndarray, rows: np.ndarray, wanted: np.ndar
 
 
 @kernel
+def _sums(ptr: np.ndarray, aligned: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    if len(aligned) != ptr[-1]:
+        raise ValueError("the array does not have one entry for each value")
+    for row in range(len(sums)):
+        total = sums[row]
+        for value in aligned[ptr[row] : ptr[row + 1]]:
+            total += value
+        sums[row] = total
+    return sums
+
+
+@kernel
 def _ranks(ptr: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """A stable merge sort of each row, with NaN last. Sorting all rows as one is several times slower."""
     ranks, order, merged = np.empty(ptr[-1], np.int64), np.arange(ptr[-1]), np.empty(ptr[-1], np.int64)
@@ -129,7 +141,7 @@ class Ragged:
         return Ragged(self.values[positions.values], positions.ptr)
 
     def where(self, keep: np.ndarray) -> "Ragged":
-        return Ragged(self.values[keep], offsets(keep)[self.ptr])
+        return Ragged(self.values[keep], offsets(self.count(keep)))
 
     def union(self, other: "Ragged") -> "Ragged":
         values, owner = np.concatenate([self.values, other.values]), np.concatenate([self.owner, other.owner])
@@ -150,10 +162,10 @@ class Ragged:
         return self.find(other.owner, other.values) >= 0
 
     def sum(self, aligned: np.ndarray) -> np.ndarray:
-        return np.bincount(self.owner, aligned, len(self))
+        return _sums(self.ptr, np.ascontiguousarray(aligned, np.float64), np.zeros(len(self)))
 
     def count(self, aligned: np.ndarray) -> np.ndarray:
-        return np.bincount(self.owner[aligned], minlength=len(self))
+        return _sums(self.ptr, np.ascontiguousarray(aligned, bool), np.zeros(len(self), np.int64))
 
     def total(self, aligned: Tensor) -> Tensor:
         """`sum` with gradients."""

@@ -47,6 +47,13 @@ class InLanes(Subgraphs):
         rows, shares = np.arange(len(weights)), np.ones(weights.shape[1])
         return self._differentiated(owner, weights, rows, shares, readout, len(shares)).d_weights
 
+    def summed_gradient(
+        self, owner: np.ndarray, weights: np.ndarray, rows: np.ndarray, readout: Readout
+    ) -> np.ndarray:
+        return self._differentiated(owner, weights, rows, np.ones(weights.shape[1]), readout, 1).d_weights[
+            :, 0
+        ]
+
     def integral(
         self, owner: np.ndarray, edges: int, weights: np.ndarray, shares: np.ndarray, readout: Readout
     ) -> Integral:

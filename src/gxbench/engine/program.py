@@ -72,6 +72,12 @@ class Subgraphs(ABC):
         """The output for `keep[rows]`. A group's rows lie together, and most of its edges share the first."""
         return self(owner, keep[rows])
 
+    def summed_gradient(
+        self, owner: np.ndarray, weights: np.ndarray, rows: np.ndarray, readout: Readout
+    ) -> np.ndarray:
+        """The sum over the samples of `gradients` at `weights[rows]`, with `rows` as in `shared`."""
+        return self.gradients(owner, weights[rows], readout).sum(1)
+
     def integral(
         self, owner: np.ndarray, edges: int, weights: np.ndarray, shares: np.ndarray, readout: Readout
     ) -> Integral:

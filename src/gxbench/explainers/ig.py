@@ -1,6 +1,6 @@
 """Integrated Gradients: Sundararajan et al., "Axiomatic Attribution for Deep Networks", ICML 2017."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -16,9 +16,23 @@ from gxbench.explainers.common.differences import in_random_orders
 from gxbench.explainers.common.gradients import integrated
 from gxbench.graph.scope import Scopes
 
-# Times the steps, and the power that crowds them near 0. Deep ReLU networks have many kinks along the path, and sharp
-# attention makes all of its change at tiny weights.
-_TRIES, _MOST_STEPS = ((1, 1), (5, 1), (2, 4), (20, 1)), 10_000
+_MOST_STEPS = 10_000
+
+
+@cache
+def _gauss(steps: int, power: int = 1) -> np.ndarray:
+    """[weights, shares]. A higher `power` crowds the weights near 0."""
+    t, shares = roots_sh_legendre(steps)
+    return np.stack([t**power, power * t ** (power - 1) * shares])
+
+
+def _even(steps: int) -> np.ndarray:
+    return np.stack([np.arange(steps) + 0.5, np.ones(steps)]) / steps
+
+
+# Rules, with so many times the steps. Deep ReLU networks have many kinks along the path, which even steps meet best,
+# and sharp attention makes all of its change at tiny weights.
+_TRIES = (_gauss, 1), (_even, 2.5), (partial(_gauss, power=4), 2), (_gauss, 5), (_gauss, 20)
 
 
 class IntegratedGradients(Explainer):
@@ -38,11 +52,12 @@ class IntegratedGradients(Explainer):
         items, directions = scopes.items, scopes.directions(predictor.graph)
         if scopes.space.name == "features":
             # No edge comes or goes, so no threshold on a degree is crossed.
-            shares, _ = integrated(predictor, scopes, labels, _path(self.steps, 1), self.baseline)
+            shares, _ = integrated(predictor, scopes, labels, _gauss(self.steps), self.baseline)
             return Explanations(scopes, shares / directions, signed=True)
         scores, rows, left = np.zeros(len(items.values)), np.arange(len(scopes)), scopes
-        for times, power in _TRIES if predictor.relaxes else ():
-            shares, ends = integrated(predictor, left, labels[rows], _path(times * self.steps, power))
+        for rule, times in _TRIES if predictor.relaxes else ():
+            path = rule(min(int(times * self.steps), _MOST_STEPS))
+            shares, ends = integrated(predictor, left, labels[rows], path)
             scores[slice(None) if left is scopes else items.positions(rows).values] = shares
             short = self._incomplete(Ragged(shares, left.items.ptr), ends, predictor.rounding)
             if not len(rows := rows[short]):
@@ -59,9 +74,3 @@ class IntegratedGradients(Explainer):
         """Per scope, whether its shares fail to add up to what removing it does, by 1 / `steps` of their size."""
         allowed = shares.sum(np.abs(shares.values)) / self.steps + rounding * np.abs(ends).sum(0)
         return ~(np.abs(shares.sum(shares.values) - (ends[0] - ends[1])) <= allowed) & (shares.sizes > 0)
-
-
-@cache
-def _path(steps: int, power: int) -> np.ndarray:
-    t, shares = roots_sh_legendre(min(steps, _MOST_STEPS))
-    return np.stack([t**power, power * t ** (power - 1) * shares])

@@ -58,6 +58,7 @@ def crop(
     *,
     induced: bool = False,
     limits: Sequence[int] | None = None,
+    as_edges: bool = False,
 ) -> Crop:
     """For each copy, the nodes within `hops` of its distinct `seeds`, and the arcs that lead inward.
 
@@ -66,16 +67,27 @@ def crop(
     With `limits`, a node at d hops from an edit gets its arcs only up to the hop `limits[d]`; the last serves all
     further d.
     Under another flow than forward, the crop is always induced.
+    `as_edges` lists only one arc of an undirected edge, that into its lower node, and leaves out of `fixed_degree`
+    all arcs inside the crop.
     """
-    found = _search(graph, flips, free, seeds, hops, induced and graph.flow == "forward", limits or [hops])
-    if graph.flow == "forward":
+    forward = graph.flow == "forward"
+    found = _search(graph, flips, free, seeds, hops, (induced and forward, as_edges), limits or [hops])
+    if forward:
         return found
     # That search found the nodes, but turned arcs round.
-    return replace(_search(graph.with_flow("forward"), flips, free, found.nodes, 0, True, [0]), hop=found.hop)
+    return replace(
+        _search(graph.with_flow("forward"), flips, free, found.nodes, 0, (True, as_edges), [0]), hop=found.hop
+    )
 
 
 def _search(
-    graph: Graph, flips: Ragged, free: Ragged, seeds: Ragged, hops: int, induced: bool, limits: Sequence[int]
+    graph: Graph,
+    flips: Ragged,
+    free: Ragged,
+    seeds: Ragged,
+    hops: int,
+    listing: tuple[bool, bool],
+    limits: Sequence[int],
 ) -> Crop:
     edits = (
         flips.union(free) if len(flips.values) and len(free.values) else free if len(free.values) else flips
@@ -91,7 +103,7 @@ def _search(
     arguments = (
         graph.senders, graph.directed and graph.flow != "both",
         (edits.ptr, edits.values, *ends, free.find(edits.owner, edits.values)), graph.has(edits.values),
-        (seeds.values, seeds.ptr), (reached.values, reached.ptr, deepest), hops, induced, limits[-1],
+        (seeds.values, seeds.ptr), (reached.values, reached.ptr, deepest), hops, *listing, limits[-1],
     )  # fmt: skip
     space = _workspace(graph.num_nodes)
     while True:
@@ -118,7 +130,7 @@ def _workspace(num_nodes: int) -> _Workspace:
 @kernel
 def _walk(
     graph: tuple, directed: bool, edits: tuple, known: np.ndarray,
-    starts: tuple, changed: tuple, hops: int, induced: bool, usual_limit: int,
+    starts: tuple, changed: tuple, hops: int, induced: bool, as_edges: bool, usual_limit: int,
     marks: np.ndarray, node_ptr: np.ndarray, node_table: np.ndarray, arc_table: np.ndarray,
     slot_table: np.ndarray,
 ) -> int:  # fmt: skip
@@ -165,6 +177,17 @@ def _walk(
             degree = indptr[node + 1] - indptr[node]
             node_table[2, current], node_table[4, current] = touched, arcs
             arc, added = indptr[node], int(marks[node, _LAST_ADDED])
+            if as_edges and not (inner or touched or directed) and arcs + degree < room:
+                # In a dense graph nearly all of a scope lies among its outermost nodes, so this loop has no branch.
+                for at in range(indptr[node], indptr[node + 1]):
+                    position = marks[np.uint64(source[at]), _POSITION]
+                    arc_table[0, arcs], arc_table[1, arcs] = position - 1, arc_key[at]
+                    arc_table[2, arcs], arc_table[3, arcs] = column[at], -1
+                    degree -= position > 0
+                    arcs += (position > 0) & (node <= source[at])
+                node_table[3, current] = degree
+                current += 1
+                continue
             while inner or induced or touched:
                 if arc < indptr[node + 1]:
                     other, at, edit = source[arc], arc, -1
@@ -200,7 +223,8 @@ def _walk(
                 arc_table[0, arcs], arc_table[3, arcs] = marks[other, _POSITION] - 1, slot
                 arc_table[1, arcs] = arc_key[at] if at >= 0 else edit_key[edit]
                 arc_table[2, arcs] = column[at] if at >= 0 else -1
-                arcs += 1
+                degree -= as_edges and slot < 0
+                arcs += not as_edges or directed or node <= other
             node_table[3, current] = degree
             current += 1
 

@@ -41,23 +41,17 @@ class Scopes:
         """Without `anchors`, the targets are nodes."""
         anchors = Ragged.singletons(variants.targets) if anchors is None else anchors
         free = Ragged.empty(len(variants)) if free is None else free
-        cut = crop(graph, variants.flips, free, anchors, hops, induced=True)
-        nodes, source, outer_degree = cut.nodes, cut.incoming.values, cut.fixed_degree.copy()
-        # From the lowest node on, an undirected graph's keys come all but sorted.
+        cut = crop(graph, variants.flips, free, anchors, hops, induced=True, as_edges=True)
+        nodes, incoming = cut.nodes, cut.incoming
+        # From the lowest node on, a plain undirected graph's keys come sorted.
         by_id = distinct(nodes.values, nodes.owner)
-        arcs, sinks = _one_way(
-            by_id, nodes.values, cut.incoming.ptr, source, cut.slot, graph.directed, outer_degree
-        )
-        keys, owner = cut.key[arcs], nodes.owner[sinks]
-        order = distinct(keys, owner, first=not graph.directed)
-        arcs, ends = (
-            arcs[order],
-            np.stack([source[arcs[order]], sinks[order]][:: 1 if graph.directed else -1]),
-        )
-        edges = Ragged(keys[order], np.searchsorted(owner[order], np.arange(len(variants) + 1)))
-        return cls(
-            variants, free, cut.nodes, cut.hop, edges, ends, cut.slot[arcs] // 2, outer_degree, centres
-        )
+        keys, ends, slot = _gathered(by_id, incoming.ptr, incoming.values, cut.key, cut.slot, graph.directed)
+        edges = Ragged(keys, incoming.ptr[nodes.ptr])
+        if not _rising(edges.ptr, keys):
+            order = distinct(keys, edges.owner, first=not graph.directed)
+            ends, slot = np.ascontiguousarray(ends[:, order]), slot[order]
+            edges = Ragged(keys[order], np.searchsorted(edges.owner[order], np.arange(len(variants) + 1)))
+        return cls(variants, free, nodes, cut.hop, edges, ends, slot, cut.fixed_degree, centres)
 
     def __len__(self) -> int:
         return len(self.variants)
@@ -100,15 +94,33 @@ class Scopes:
 
 
 @kernel
-def _one_way(
-    order: np.ndarray, ids: np.ndarray, indptr: np.ndarray, source: np.ndarray, slot: np.ndarray, directed: bool,
-    outer_degree: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """The arcs that stand for their edges, and their sinks. It takes the fixed arcs off `outer_degree`."""
-    arcs, sinks, count = np.empty(len(source) + 1, np.int64), np.empty(len(source) + 1, np.int64), 0
+def _gathered(
+    order: np.ndarray,
+    indptr: np.ndarray,
+    source: np.ndarray,
+    key: np.ndarray,
+    slot: np.ndarray,
+    directed: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The keys, ends and slots of the edges whose arcs lead into the nodes `order`."""
+    keys, ends, slots, count = np.empty_like(key), np.empty((2, len(key)), np.int64), np.empty_like(slot), 0
+    sources, sinks = (ends[0], ends[1]) if directed else (ends[1], ends[0])
     for node in order:
         for arc in range(indptr[node], indptr[node + 1]):
-            outer_degree[node] -= slot[arc] < 0
-            arcs[count], sinks[count] = arc, node
-            count += directed or ids[node] <= ids[source[arc]]
-    return arcs[:count], sinks[:count]
+            keys[count], sources[count], sinks[count], slots[count] = (
+                key[arc],
+                source[arc],
+                node,
+                slot[arc] >> 1,
+            )
+            count += 1
+    return keys, ends, slots
+
+
+@kernel
+def _rising(ptr: np.ndarray, keys: np.ndarray) -> bool:
+    for row in range(len(ptr) - 1):
+        for place in range(ptr[row] + 1, ptr[row + 1]):
+            if keys[place] <= keys[place - 1]:
+                return False
+    return True

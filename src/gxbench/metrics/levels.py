@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from gxbench.metrics.heads import head_ranks
+from gxbench.metrics.heads import HEAD, head_ranks
 from gxbench.metrics.refinement import refine, sampled_gains
 from gxbench.metrics.set_search import SetSearch, grown
 from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
@@ -30,18 +30,12 @@ def exact_levels(game: SetWeights) -> np.ndarray:
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
     """The same from random sets, and from swaps on greedy sets, those of `refined` and fresh gradients' heads."""
     refinement, gains = refine(game), sampled_gains(game, derive(seed, "ceiling"))
-    searches = converged(game, refinement.shapley, refinement.search, gains)
+    ranks = head_ranks(game.items.ptr, gains)
+    fresh = SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks))
+    searches = [each.converge() for each in (grown(game, refinement.shapley * 2), refinement.search, fresh)]
     chance, luckiest = random_sets(game, gains[:, 0], seed, RANDOM_SETS)
     heaviest = np.max([refinement.weights, luckiest, *(each.weight for each in searches)], 0)
     return game.mean_over_sizes(np.stack([chance, heaviest], 1)).T
-
-
-def converged(
-    game: SetWeights, shapley: np.ndarray, started: SetSearch, gains: np.ndarray
-) -> list[SetSearch]:
-    ranks = head_ranks(game.items.ptr, gains)
-    starts = grown(game, shapley * 2), started, SetSearch.from_heads(game, ranks, gains, game.of_heads(ranks))
-    return [each.converge() for each in starts]
 
 
 def random_sets(game: SetWeights, gain: np.ndarray, seed: int, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -52,19 +46,23 @@ def random_sets(game: SetWeights, gain: np.ndarray, seed: int, count: int) -> tu
     return weights.mean(1) - luck, weights.max(1)
 
 
-def guessed_levels(game: SetWeights, seed: int, swaps: np.ndarray) -> np.ndarray:
-    """The same for a twentieth of the work, to steer an attack. Scopes marked in `swaps` get a closer ceiling."""
+def guessed(game: SetWeights, seed: int, swaps: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """The area of the ranking `own`, and the levels for a twentieth of the work, to steer an attack.
+
+    Scopes marked in `swaps` get a closer ceiling.
+    """
     count = GROUP // 2
     gains = sampled_gains(game, derive(seed, "ceiling"), count)
     ranks = head_ranks(game.items.ptr, gains)
-    sets = _heads(ranks, game.places.ptr, game.places.values, game.sizes.values, GROUP)
-    luck = _add_random_sets(game, sets[:, count:], gains[:, 0], seed)
-    best, random = np.hsplit(game(game.sizes.owner, sets), 2)
+    both = np.column_stack([own.clip(max=HEAD).astype(ranks.dtype), ranks])
+    sets = _heads(both, game.places.ptr, game.places.values, game.sizes.values, GROUP)
+    luck = _add_random_sets(game, sets[:, count + 1 :], gains[:, 0], seed)
+    area, best, random = np.hsplit(game(game.sizes.owner, sets), [1, count + 1])
     search, rows = SetSearch.from_heads(game, ranks, gains, best), np.flatnonzero(swaps[game.sizes.owner])
     search.scan(rows, count)
     search.swap(rows)
     heaviest = np.maximum(search.weight, random.max(1))
-    return game.mean_over_sizes(np.stack([random.mean(1) - luck, heaviest], 1)).T
+    return game.mean_over_sizes(np.stack([area[:, 0], random.mean(1) - luck, heaviest], 1)).T
 
 
 @cache

@@ -63,7 +63,14 @@ class Refinement(NamedTuple):
 
 def refine(game: SetWeights) -> Refinement:
     """It draws the same sets whatever the seed, so that it repeats itself."""
-    gains = sampled_gains(game, derive(0, "refinement"))
+    return refined_from(game, first_gains(game))
+
+
+def first_gains(game: SetWeights) -> np.ndarray:
+    return sampled_gains(game, derive(0, "refinement"))
+
+
+def refined_from(game: SetWeights, gains: np.ndarray) -> Refinement:
     ranks = head_ranks(game.items.ptr, gains)
     weights = game.of_heads(ranks)
     search = SetSearch.from_heads(game, ranks, gains, weights)

@@ -1,7 +1,7 @@
 """How far a set of edges carries a prediction, as the model itself says when edges are really removed."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from torch import Tensor
@@ -16,6 +16,7 @@ from gxbench.support.parallel import runs_within
 SIZES = 2 ** np.arange(7)  # people read the head of a ranking, however large the scope
 GROUP = 32  # sets that cost no more than one: with their complements, they fill the engine's SIMD lanes
 TURNS = 2 * GROUP - 1  # the last lane keeps every edge
+LARGE_SCOPE = 2048  # edges, of which any set holds few
 _ENTRIES_AT_ONCE = 1 << 21
 
 
@@ -32,7 +33,7 @@ class SetWeights:
     ) -> None:
         self.predictor, self.scopes, self.labels = predictor, scopes, labels
         self.items, self.everyone = scopes.items, np.arange(len(scopes))
-        self._task, self._subgraphs = predictor.task, subgraphs or predictor.subgraphs(scopes)
+        self._task, self.subgraphs = predictor.task, subgraphs or predictor.subgraphs(scopes)
 
     @cached_property
     def sizes(self) -> Ragged:
@@ -50,9 +51,36 @@ class SetWeights:
         support = self.support(owner, _with_complements(sets))
         return support[:, : sets.shape[1]] - support[:, sets.shape[1] :]
 
+    def of_few(self, scope: int, listed: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """The weights of `sets` [listed, sets] of one scope, which hold none but its edges at the places `listed`."""
+        output = self.subgraphs.shared(*self._sharing_a_row(scope, listed, sets))
+        support = self._task.support(output, self.labels[[scope]]).double().numpy()[0]
+        return support[: sets.shape[1]] - support[sets.shape[1] :]
+
+    def gains_at(self, scope: int, members: np.ndarray) -> np.ndarray:
+        """What each of one scope's edges would add to the weight of the set at these places, by the gradient there."""
+        return self._summed_gradient(*self._sharing_a_row(scope, members, np.ones((len(members), 1), bool)))
+
+    def falls(self, scope: int) -> np.ndarray:
+        """What removing each of one scope's edges would cost, by the gradient."""
+        return self._summed_gradient(
+            np.array([scope]), np.ones((1, 1)), np.zeros(self.items.sizes[scope], np.int64)
+        )
+
+    def _summed_gradient(self, owner: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        readout = partial(self._task.support, labels=self.labels[owner])
+        return np.nan_to_num(self.subgraphs.summed_gradient(owner, weights, rows, readout))
+
+    def _sharing_a_row(
+        self, scope: int, listed: np.ndarray, sets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows = np.zeros(self.items.sizes[scope], np.int64)
+        rows[listed] = 1 + np.arange(len(listed))
+        return np.array([scope]), _with_complements(np.pad(sets, ((1, 0), (0, 0)))), rows
+
     def support(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         def evaluate(owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
-            return self._task.support(self._subgraphs(owner, sets), self.labels[owner]).double().numpy()
+            return self._task.support(self.subgraphs(owner, sets), self.labels[owner]).double().numpy()
 
         return self._in_runs(evaluate, owner, sets)
 
@@ -77,18 +105,23 @@ class SetWeights:
 
         def differentiate(owner: np.ndarray, weights: np.ndarray) -> np.ndarray:
             labels = self.labels[owner]
-            return self._subgraphs.gradients(
-                owner, weights, lambda output: self._task.support(output, labels)
-            )
+            return self.subgraphs.gradients(owner, weights, lambda output: self._task.support(output, labels))
 
         return self._in_runs(differentiate, self.everyone, weights)
 
     def of_heads(self, ranks: np.ndarray) -> np.ndarray:
         """The weights of the first k edges of rankings [edges, rankings], as [`sizes`, rankings]."""
-        sizes, count = self.sizes, ranks.shape[1]
+        sizes, count, large = self.sizes, ranks.shape[1], self.items.sizes > LARGE_SCOPE
         weights = np.empty((len(sizes.values), count))
-        for levels in np.unique(sizes.sizes[sizes.sizes > 0]):
-            owner = np.flatnonzero(sizes.sizes == levels)
+        for scope in np.flatnonzero(large).tolist():
+            own = ranks[slice(*self.items.ptr[scope : scope + 2])]
+            listed = np.unique(np.flatnonzero(own < SIZES[-1]) // count)
+            heads = (own[listed, None] < SIZES[:, None]).reshape(-1, len(SIZES) * count)
+            weights[slice(*sizes.ptr[scope : scope + 2])] = self.of_few(scope, listed, heads).reshape(
+                -1, count
+            )
+        for levels in np.unique(sizes.sizes[(sizes.sizes > 0) & ~large]):
+            owner = np.flatnonzero((sizes.sizes == levels) & ~large)
             heads = ranks[self.items.positions(owner).values, None] < SIZES[:levels, None]
             found = self(owner, heads.reshape(-1, levels * count))
             weights[sizes.positions(owner).values] = found.reshape(-1, count)

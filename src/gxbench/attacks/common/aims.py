@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from gxbench.attacks.common.horizons import cut_off, horizons
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.graph.graph import Variants
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.cosine import COSINES
-from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.faithfulness import FaithfulnessMeter, is_large
 from gxbench.metrics.scale import Faithfulness
 
 _NEAR_THE_CEILING = 0.97
@@ -38,6 +41,15 @@ class Aim(ABC):
     @abstractmethod
     def guess(self, owner: np.ndarray, after: Explanations) -> Scores:
         """What a search can afford for every candidate."""
+
+    def stand_ins(self, owner: np.ndarray, variants: Variants) -> Variants:
+        """The graphs that are explained for a `guess`."""
+        return variants
+
+    @property
+    def dear(self) -> np.ndarray:
+        """Per target: does one `measure` cost as much as very many guesses?"""
+        return np.zeros(len(self.unedited), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +99,17 @@ class FaithfulnessAim(Aim):
         # It passes the floor only by a margin, so that a search does not stop on a lucky guess.
         value = np.nan_to_num(np.maximum(found.unclipped, 0.5 * found.unclipped - 0.25), nan=np.inf)
         return Scores(value, np.zeros(len(owner)))
+
+    def stand_ins(self, owner: np.ndarray, variants: Variants) -> Variants:
+        return cut_off(self.meter.predictor, variants, self._horizons[owner])
+
+    @cached_property
+    def dear(self) -> np.ndarray:
+        return is_large(self.clean.explanations.scopes)
+
+    @cached_property
+    def _horizons(self) -> np.ndarray:
+        return horizons(self.meter.predictor, self.clean, self.dear, self.before.ceiling - self.before.chance)
 
 
 def _lead(items: Ragged, importance: np.ndarray, top: np.ndarray, k: np.ndarray) -> np.ndarray:

@@ -118,9 +118,9 @@ class Writer:
         if step.arcs is not None:
             more = {op.DATA: self.integers.add(step.arcs.ptr), op.INPUTS: widths[0]}
             message = args[1] if value.op == "sum" else 0
-            found = self.emit(
-                op.SUM if value.op == "sum" else op.LARGEST, args[0], message, args[-1], more=more
-            )
+            start = 0 if step.operands[-1].is_only(0) else args[-1]  # a later term can take the place of 0
+            code = op.SUM if value.op == "sum" else op.LARGEST
+            found = self.emit(code, args[0], message, start, count=value.width, more=more)
         elif value.op == "columns":
             found = (self._joined(args) if len(args) > 1 else self._own(args[0]))[value.data]
         elif value.op == "fold" and value.data == "amax":
