@@ -19,7 +19,7 @@ from gxbench.explainers.fixed_hash import FixedHash
 from gxbench.explainers.ig import IntegratedGradients
 from gxbench.explainers.refined import Refined
 from gxbench.graph.graph import Variants
-from gxbench.metrics import faithfulness, large_scopes, set_weights
+from gxbench.metrics import large_scopes, set_weights
 from gxbench.metrics.faithfulness import FaithfulnessMeter
 from gxbench.metrics.heads import HEAD, head_ranks
 from gxbench.metrics.levels import searched_levels
@@ -47,6 +47,7 @@ def test_a_shortlist_finds_the_levels_of_the_search_over_all_edges(predictor, ta
     (chance, ceiling), found = searched_levels(game, 0), large_scopes.searched_levels(game, 0)
     assert abs((found[0] - chance) / (ceiling - chance)) < 0.04
     assert (found[1] - chance) / (ceiling - chance) > 0.99
+    monkeypatch.setattr(large_scopes, "LARGE_SCOPE", 300)
     refined = Refined().explain(game.predictor, game.scopes, game.labels, 0)
     assert game.area(refined.ranks(0)) <= found[1] + 1e-5
 
@@ -87,7 +88,7 @@ def test_heads_weigh_the_same_through_one_shared_row(predictor, monkeypatch):
 
 
 def test_a_guess_in_a_large_scope_has_the_true_area_and_is_near_the_measure(predictor, monkeypatch):
-    monkeypatch.setattr(faithfulness, "LARGE_SCOPE", 300)
+    monkeypatch.setattr(large_scopes, "LARGE_SCOPE", 300)
     targets, graph = np.arange(4), predictor.graph
     scopes = predictor.scopes(Variants(targets, Ragged.singletons(graph.key(targets, targets + 50))))
     labels, meter = predictor.clean_labels[:4], FaithfulnessMeter(predictor, 0)
@@ -99,7 +100,7 @@ def test_a_guess_in_a_large_scope_has_the_true_area_and_is_near_the_measure(pred
 
 
 def test_a_deep_model_is_cut_off_where_it_stops_heeding_and_the_reported_figure_is_the_real_one(monkeypatch):
-    monkeypatch.setattr(faithfulness, "LARGE_SCOPE", 200)
+    monkeypatch.setattr(large_scopes, "LARGE_SCOPE", 200)
     monkeypatch.setattr(horizons, "_LEAST_EDGES", 8)
     data = random_graph(250, 330)
     with seeded_globals(0):
@@ -126,6 +127,16 @@ def test_a_deep_model_is_cut_off_where_it_stops_heeding_and_the_reported_figure_
     )
     expected = FaithfulnessMeter(predictor, 0).measure(real, clean.labels).value
     np.testing.assert_allclose(rows.faithfulness_attacked, expected[large], atol=1e-4)
+
+
+def test_refined_gives_a_scope_the_same_scores_beside_larger_and_smaller_ones(predictor, monkeypatch):
+    scopes, labels = predictor.scopes(Variants.clean(np.arange(4))), predictor.clean_labels[:4]
+    monkeypatch.setattr(large_scopes, "LARGE_SCOPE", np.sort(scopes.edges.sizes)[1])
+    alone = [
+        Refined().explain(predictor, game_of(predictor, row).scopes, labels[[row]], 0) for row in range(4)
+    ]
+    together = Refined().explain(predictor, scopes, labels, 0).scores
+    np.testing.assert_allclose(together, np.concatenate([each.scores for each in alone]), atol=1e-5)
 
 
 def test_heads_of_long_rankings_are_those_of_a_whole_sort():

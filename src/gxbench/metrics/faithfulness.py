@@ -12,8 +12,9 @@ from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
 from gxbench.metrics import large_scopes, levels
 from gxbench.metrics.heads import HEAD
+from gxbench.metrics.large_scopes import is_large
 from gxbench.metrics.scale import Faithfulness
-from gxbench.metrics.set_weights import LARGE_SCOPE, SetWeights
+from gxbench.metrics.set_weights import SetWeights
 from gxbench.support.seeds import derive
 
 
@@ -87,11 +88,6 @@ class FaithfulnessMeter:
             return np.empty((2, 0))
         scopes = scopes if len(rows) == len(scopes) else self.predictor.scopes(scopes.variants.take(rows))
         return find(SetWeights(self.predictor, scopes, labels[rows]))
-
-
-def is_large(scopes: Scopes) -> np.ndarray:
-    """Only edges can be left out of a graph for a whole search."""
-    return (scopes.edges.sizes > LARGE_SCOPE) & (scopes.items is scopes.edges)
 
 
 def _names(scopes: Scopes, labels: Tensor) -> list[tuple]:

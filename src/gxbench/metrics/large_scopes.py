@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gxbench.graph.scope import Scopes
 from gxbench.metrics.heads import HEAD, head_ranks
 from gxbench.metrics.levels import random_sets
 from gxbench.metrics.refinement import Refinement, first_gains, refined_from, sampled_gains
 from gxbench.metrics.set_search import SetSearch
-from gxbench.metrics.set_weights import GROUP, SIZES, SetWeights
+from gxbench.metrics.set_weights import GROUP, LARGE_SCOPE, SIZES, SetWeights
 from gxbench.metrics.shortlist import AdditiveShortlist, Shortlist
 from gxbench.support.seeds import derive, uniform
 
@@ -29,37 +30,37 @@ class Lessons(NamedTuple):
     drift: float  # how far chance lies above the weight of no edges, times the number of edges
 
 
-class _Starts(NamedTuple):
-    shapley: np.ndarray  # per edge
-    idle: np.ndarray  # the places of edges that have the least effect
-    short: Shortlist
-    refinement: Refinement  # of the shortlist
-    growth: _Growth
+def is_large(scopes: Scopes) -> np.ndarray:
+    """Only edges can be left out of a graph for a whole search."""
+    return (scopes.edges.sizes > LARGE_SCOPE) & (scopes.items is scopes.edges)
 
-    @classmethod
-    def of(cls, game: SetWeights, *also: np.ndarray) -> "_Starts":
-        gains, growth = first_gains(game), _grown_by_gradient(game)
-        shapley = gains[:, 0].copy()
-        idle = _highest(-np.abs(shapley) - np.abs(growth.gains[-1]), HEAD)
-        favoured = _highest(shapley, _LISTED), *(_highest(each, _FAVOURED) for each in growth.gains)
-        listed = np.concatenate([_in_heads(game, gains), idle, growth.order, *favoured, *also])
-        short = Shortlist(game, np.unique(listed))
-        return cls(shapley, idle, short, refined_from(short, gains[short.listed]), growth)
+
+def refined(game: SetWeights) -> tuple[Refinement, np.ndarray]:
+    """`refine` of one scope, on a shortlist. The search knows only the listed edges, whose places come second."""
+    gains = first_gains(game)
+    short = Shortlist(game, np.union1d(_in_heads(game, gains), _highest(gains[:, 0], _LISTED)))
+    found, ranks = refined_from(short, gains[short.listed]), np.full(len(gains), HEAD, np.uint8)
+    ranks[short.listed] = found.ranks
+    return found._replace(ranks=ranks, shapley=gains[:, 0].astype(float) / 2), short.listed
 
 
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
     """[chance and ceiling, 1]. Swaps keep to a shortlist, and only exact weights count."""
-    gains, fall = sampled_gains(game, derive(seed, "ceiling")), game.falls(0)
-    shapley, idle, short, refinement, growth = _Starts.of(
-        game, _in_heads(game, gains), _highest(fall, _LISTED)
+    (refinement, own), growth, fall = refined(game), _grown_by_gradient(game), game.falls(0)
+    gains, shapley = sampled_gains(game, derive(seed, "ceiling")), 2 * refinement.shapley
+    idle = _highest(-np.abs(shapley) - np.abs(growth.gains[-1]), HEAD)
+    favoured = _highest(fall, _LISTED), *(_highest(each, _FAVOURED) for each in growth.gains)
+    short = Shortlist(
+        game, np.unique(np.concatenate([own, _in_heads(game, gains), idle, growth.order, *favoured]))
     )
+    continued = _continued(refinement.search, short, short.listed.searchsorted(own), shapley[short.listed])
     gains = gains[short.listed]
     ranks = head_ranks(short.items.ptr, gains)
     fresh = SetSearch.from_heads(short, ranks, gains, short.of_heads(ranks))
     ranks = _ranks(len(shapley), growth.order)[short.listed, None]
     grown = SetSearch.from_heads(short, ranks, np.zeros(ranks.shape), short.of_heads(ranks))
     grown.gain = growth.gains[:, short.listed].ravel().astype(float)
-    searches, found = (refinement.search, fresh, grown), [refinement.weights]
+    searches, found = (continued, fresh, grown), [refinement.weights]
     if game.predictor.degree[game.scopes.variants.targets[0]] > _HUB:
         cheap = AdditiveShortlist(game, short.listed, fall)
         for search in searches:
@@ -75,11 +76,10 @@ def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
 
 def lessons_of(game: SetWeights, chance: float) -> Lessons:
     """Of one scope of any size."""
-    _, _, short, refinement, growth = _Starts.of(game)
-    refined = short.listed[refinement.ranks.argsort(kind="stable")[: (refinement.ranks < HEAD).sum()]]
-    areas = [game.area(_ranks(len(game.items.values), order))[0] for order in (refined, growth.order)]
-    rankings = [game.items.values[order] for order in (refined, growth.order)]
-    empty = game.of_few(0, refined[:0], np.zeros((0, 1), bool))[0]
+    orders = _order(refined(game)[0].ranks), _grown_by_gradient(game).order
+    areas = [game.area(_ranks(len(game.items.values), order))[0] for order in orders]
+    rankings = [game.items.values[order] for order in orders]
+    empty = game.of_few(0, orders[0][:0], np.zeros((0, 1), bool))[0]
     return Lessons(rankings[:: 1 if areas[0] >= areas[1] else -1], (chance - empty) * len(game.items.values))
 
 
@@ -94,14 +94,23 @@ def guessed(game: SetWeights, scope: int, ranks: np.ndarray, known: Lessons) -> 
         found = items.find(np.full(len(keys), scope), keys)
         return found[found >= 0] - items.ptr[scope]
 
-    own, added = np.flatnonzero(ranks < HEAD), places(flips)
-    orders = [own[ranks[own].argsort()], *map(places, known.rankings)]
+    added = places(flips)
+    orders = [_order(ranks), *map(places, known.rankings)]
     orders.append(np.concatenate([added[np.argsort(-ranks[added], kind="stable")], orders[1]])[:HEAD])
     listed = np.unique(np.concatenate(orders))
     heads = [_ranks(len(listed), listed.searchsorted(order))[:, None] < SIZES for order in orders]
     weights = game.of_few(scope, listed, np.pad(np.hstack(heads), ((0, 0), (0, 1))))
     by_ranking = weights[:-1].reshape(len(orders), -1)
     return np.array([by_ranking[0].mean(), weights[-1] + known.drift / len(ranks), by_ranking.max(0).mean()])
+
+
+def _continued(search: SetSearch, short: Shortlist, known: np.ndarray, gain: np.ndarray) -> SetSearch:
+    """A search over the `known` places of a shortlist, as one over all. `gain` is a guess for the others."""
+    members, gains = np.zeros((len(SIZES), len(gain)), bool), np.tile(gain, (len(SIZES), 1))
+    members[:, known], gains[:, known] = (
+        each.reshape(len(SIZES), -1) for each in (search.member, search.gain)
+    )
+    return SetSearch(short, search.owner, short.places, members.ravel(), gains.ravel(), search.weight)
 
 
 def _padded(short: Shortlist, sets: np.ndarray, idle: np.ndarray) -> np.ndarray:
@@ -116,6 +125,11 @@ def _padded(short: Shortlist, sets: np.ndarray, idle: np.ndarray) -> np.ndarray:
 
 def _in_heads(game: SetWeights, gains: np.ndarray) -> np.ndarray:
     return np.flatnonzero(head_ranks(game.items.ptr, gains) < HEAD) // gains.shape[1]
+
+
+def _order(ranks: np.ndarray) -> np.ndarray:
+    head = np.flatnonzero(ranks < HEAD)
+    return head[ranks[head].argsort()]
 
 
 def _ranks(edges: int, order: np.ndarray) -> np.ndarray:

@@ -46,6 +46,14 @@ class SetWeights:
         """For each of the `sizes`, the positions of its scope's edges."""
         return self.items.positions(self.sizes.owner)
 
+    def of_scopes(self, rows: np.ndarray) -> "SetWeights":
+        """The same for these distinct scopes alone, in rising order."""
+        if len(rows) == len(self.scopes):
+            return self
+        return SetWeights(
+            self.predictor, self.predictor.scopes(self.scopes.variants.take(rows)), self.labels[rows]
+        )
+
     def __call__(self, owner: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """[groups, sets]."""
         support = self.support(owner, _with_complements(sets))

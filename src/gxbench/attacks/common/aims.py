@@ -13,7 +13,8 @@ from gxbench.core.ragged import Ragged
 from gxbench.graph.graph import Variants
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.cosine import COSINES
-from gxbench.metrics.faithfulness import FaithfulnessMeter, is_large
+from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.large_scopes import is_large
 from gxbench.metrics.scale import Faithfulness
 
 _NEAR_THE_CEILING = 0.97
