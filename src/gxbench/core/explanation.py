@@ -92,13 +92,14 @@ class Explanations:
         Ties go by a hash of the item: generators number motif nodes first, so id order would leak the truth.
         """
         items, order = self.items, -self.importance
+        keys = self.scopes.draw_keys if self.scopes.placeless else items.values
         if head is None:
-            return items.rank(order, uniform(derive(seed, "ties"), items.values))
+            return items.rank(order, uniform(derive(seed, "ties"), keys))
         ranks, contending = np.full(len(order), head), np.ones(len(order), bool)
         for row in np.flatnonzero(items.sizes > 16 * head):
             own = slice(*items.ptr[row : row + 2])
             contending[own] = ~(order[own] > np.partition(order[own], head)[head])
         ranks[contending] = items.where(contending).rank(
-            order[contending], uniform(derive(seed, "ties"), items.values[contending])
+            order[contending], uniform(derive(seed, "ties"), keys[contending])
         )
         return ranks

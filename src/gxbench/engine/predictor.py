@@ -58,6 +58,7 @@ class Predictor(BackEnds):
 
     travels_once = True  # to a cluster's workers
     space: Space = EDGES  # of its scopes
+    placeless = False  # the same
 
     def __init__(
         self,
@@ -129,15 +130,15 @@ class Predictor(BackEnds):
         other.space = space_of(name, self.graph, self.features.stored.shape[1])
         return other
 
-    def on(self, graphs: Iterable[Data]) -> "Predictor":
+    def on(self, graphs: Iterable[Data], *, placeless: bool = False) -> "Predictor":
         """This graph-level model on other graphs, with the same task and shortcuts, and nothing tried again."""
         if not self.level.apart:
             raise InputError(
                 f"only a graph-level model can be put on other graphs, not a {self.level.name}-level one"
             )
-        return self._on(joined(graphs))
+        return self._on(joined(graphs), placeless)
 
-    def _on(self, data: Data) -> "Predictor":
+    def _on(self, data: Data, placeless: bool) -> "Predictor":
         data.directed, attributes = self.graph.directed, {}
         for key, each in self.attributes.items():
             if (values := (data.by_graph if each.per_graph else data).get(each.name)) is None:
@@ -153,7 +154,8 @@ class Predictor(BackEnds):
                 values=torch.cat([values, each.values[-1:]]) if each.per_arc else values
             )
         graph, features = Graph.of(data).with_flow(self.graph.flow), Features(as_columns(data.x))
-        other = self._copy((Predictor._on, (self, data)))
+        other = self._copy((Predictor._on, (self, data, placeless)))
+        other.placeless = placeless
         other.travels_once, other.space = False, space_of(self.space.name, graph, features.stored.shape[1])
         vars(other).pop("batching", None)
         with one_thread():
@@ -238,7 +240,8 @@ class Predictor(BackEnds):
 
     def scopes(self, variants: Variants, free: Ragged | None = None, *, beyond: int = 0) -> Scopes:
         """`beyond` adds hops."""
-        return replace(self.level.scopes(self.graph, variants, self.depth + beyond, free), space=self.space)
+        scopes = self.level.scopes(self.graph, variants, self.depth + beyond, free)
+        return replace(scopes, space=self.space, placeless=self.placeless)
 
     def batches(self, targets: np.ndarray, times: float = 1) -> list[slice]:
         """`batching.batches`, with fewer targets where a node holds many items."""

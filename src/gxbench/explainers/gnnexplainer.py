@@ -40,7 +40,7 @@ class GNNExplainer(Explainer):
         sides, spread = 1, np.array([0.1])
         if scopes.space.name == "edges":
             sides, spread = 2, (2 / predictor.graph.part_size(scopes.nodes.values[scopes.ends[0]])) ** 0.5
-        keys = scopes.item_targets[:, None], scopes.items.values[:, None], np.arange(sides)
+        keys = scopes.draw_targets[scopes.items.owner, None], scopes.draw_keys[:, None], np.arange(sides)
         normal = torch.special.ndtri(torch.from_numpy(uniform(derive(seed, "gnnexplainer"), *keys)))
         return (normal * torch.from_numpy(spread)[:, None]).to(predictor.dtype)
 

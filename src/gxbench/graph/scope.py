@@ -27,6 +27,7 @@ class Scopes:
     # How many of the first nodes are the target itself: a node, a link's ends, or none of a graph.
     centres: int = 1
     space: Space = EDGES
+    placeless: bool = False  # whole graphs whose random draws must not depend on their places in a list
 
     @classmethod
     def of(
@@ -79,6 +80,19 @@ class Scopes:
     @property
     def item_targets(self) -> np.ndarray:
         return self.variants.targets[self.items.owner]
+
+    @property
+    def draw_targets(self) -> np.ndarray:
+        """Per variant, what random draws go by in place of its target."""
+        return self.variants.targets * (not self.placeless)
+
+    @property
+    def draw_keys(self) -> np.ndarray:
+        """The same per item. In a `placeless` scope, an edge has the key that it would have in its graph alone."""
+        if not self.placeless:
+            return self.items.values
+        (u, v), size = self.nodes.column[self.item_ends], self.nodes.sizes[self.items.owner]
+        return (u * size + v) * self.space.width + self.space.feature_of(self.items.values)
 
     @cached_property
     def _items(self) -> tuple[Ragged, np.ndarray]:

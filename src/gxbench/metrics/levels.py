@@ -94,7 +94,7 @@ def _add_random_sets(game: SetWeights, sets: np.ndarray, gains: np.ndarray, seed
         sets,
         places.ptr,
         sizes.values,
-        game.scopes.variants.targets[sizes.owner],
+        game.scopes.draw_targets[sizes.owner],
         derive(seed, "chance"),
         gain,
     )

@@ -21,8 +21,8 @@ def sampled_gains(game: SetWeights, seed: int, count: int = GROUP) -> np.ndarray
 
     By Owen's formula their mean is near twice the edge's Shapley value. It stands in the first column.
     """
-    slopes = game.slopes(_soft_sets(seed, game.scopes.item_targets, game.items.values, count))
-    return _paired(slopes, uniform(seed, game.items.values))
+    targets, keys = game.scopes.draw_targets[game.items.owner], game.scopes.draw_keys
+    return _paired(game.slopes(_soft_sets(seed, targets, keys, count)), uniform(seed, keys))
 
 
 @kernel

@@ -26,7 +26,8 @@ class Candidate(NamedTuple):
 class Molecule:
     """One target, and the referee of its analogues.
 
-    Those are evaluated apart from any other target's, since random draws go by a graph's place in its list.
+    The measure's random draws do not go by an analogue's place in a list. Some explainers' do, so analogues are
+    evaluated apart from any other target's.
     """
 
     predictor: Predictor
@@ -49,7 +50,7 @@ class Molecule:
 
     def on(self, candidates: Sequence[Candidate]) -> Predictor:
         try:
-            return self.predictor.on(each.graph for each in candidates)
+            return self.predictor.on((each.graph for each in candidates), placeless=True)
         except (IndexError, RuntimeError) as error:
             raise InputError(
                 f"the model fails on an analogue of {self.graph.smiles} with {one_line(error)}; let featurise= "

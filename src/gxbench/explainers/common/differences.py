@@ -49,7 +49,7 @@ def in_random_orders(
     predictor: Predictor, scopes: Scopes, labels: Tensor, row: int, steps: int
 ) -> np.ndarray:
     """One scope's scores: what each edge takes with it when they are removed one by one, in a few fixed orders."""
-    items = scopes.items[row]
+    items = scopes.draw_keys[scopes.items.ptr[row] : scopes.items.ptr[row + 1]]
     scores = np.zeros(len(items))
     pairs = int(np.clip(_REMOVALS_A_STEP * steps // (2 * len(items)), 1, len(items) ** 2))
     for draw in range(pairs):
