@@ -107,6 +107,13 @@ class OutsideExplainer(Explainer):
                 fitted._passes = size * fitted.passes(predictor, trials.take(slice(1)))
         return fitted
 
+    @property
+    def crop_hops(self) -> int | None:
+        return self._hops
+
+    def without_shortcuts(self) -> Self:
+        return self.model_copy(update={"crop": False})
+
     def holds_on(self, predictor: Predictor, reported: Variants) -> bool:
         """Whether its crops give the whole graph's scores on a sample of these graphs."""
         if self._hops is None:

@@ -42,9 +42,13 @@ class Schema:
         forward, backward = self.relations[relation].T
         return np.where(self.end_types[forward, 0] == self.type_of(source), forward, backward)
 
+    def carries(self, source: np.ndarray, sink: np.ndarray) -> np.ndarray:
+        """[arcs, relations]: whether the relation can carry the arc."""
+        ends = np.stack([self.type_of(source), self.type_of(sink)], axis=-1)
+        return (self.end_types[self.relations] == ends[:, None, None]).all(-1).any(-1)
+
     def relation_between(self, source: np.ndarray, sink: np.ndarray, draws: np.ndarray) -> np.ndarray:
         """One of the relations that can carry each arc, picked by a U(0, 1) draw; -1 if none can."""
-        ends = np.stack([self.type_of(source), self.type_of(sink)], axis=-1)
-        fits = (self.end_types[self.relations] == ends[:, None, None]).all(-1).any(-1)
+        fits = self.carries(source, sink)
         chosen = (fits.cumsum(1) > (draws * fits.sum(1))[:, None]).argmax(1)
         return np.where(fits.any(1), chosen, -1)

@@ -10,6 +10,7 @@ from torch import Tensor
 from gxbench.core.explanation import Explanations
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.common.tolerance import tolerant
+from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
 from gxbench.graph.spaces import SpaceName
 from gxbench.support.errors import InputError
@@ -42,6 +43,18 @@ class Explainer(Method):
     @property
     def thread_safe(self) -> bool:
         return True
+
+    @property
+    def crop_hops(self) -> int | None:
+        """Once fitted: the hops of the crop that is all it is shown, if it is shown one."""
+        return None
+
+    def holds_on(self, predictor: Predictor, reported: Variants) -> bool:
+        """Whether its own shortcuts give the exact scores on a sample of these graphs."""
+        return True
+
+    def without_shortcuts(self) -> Self:
+        return self
 
     def require(self, predictor: Predictor) -> None:
         """Refuse a task that this explainer is not made for."""
