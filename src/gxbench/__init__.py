@@ -12,6 +12,7 @@ _HOMES = {
     "explain_many": "api.explaining",
     "faithfulness": "api.faithful",
     "audit": "api.auditing",
+    "certify": "api.certifying",
     "sanity": "randomisation.api",
     "sanity_curves": "randomisation.api",
     "MPRT": "randomisation.mprt",

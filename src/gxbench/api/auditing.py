@@ -8,18 +8,20 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field
+from pydantic import Field, StrictBool
 from torch import Tensor, nn
 
 from gxbench.adapters.pyg import PyGExplainer
 from gxbench.attacks.common.base import Attack
-from gxbench.auditing.analogue_bench import AnalogueBench, MoleculeIds, Molecules, threat_and_budget
+from gxbench.auditing.analogue_bench import threat_and_budget
 from gxbench.auditing.bench import Bench
+from gxbench.auditing.certificates.search import DEFAULT_LIMIT, Limit, Question
 from gxbench.auditing.findings import find
-from gxbench.auditing.inputs import Graphs, list_of_graphs, open_inputs
+from gxbench.auditing.inputs import Graphs, open_inputs
 from gxbench.auditing.methods import AnyExplainer, as_attack, as_explainer
+from gxbench.auditing.opening import under_threat
 from gxbench.auditing.provenance import hashes, versions
-from gxbench.auditing.targets import NodeIds, Targets
+from gxbench.auditing.targets import Auto, Sample, Targets
 from gxbench.datasets.molecules.featurising import Featurise
 from gxbench.engine.calling.call import UserCall
 from gxbench.engine.devices import Device
@@ -33,11 +35,11 @@ from gxbench.randomisation.model_check import DEFAULT_TEST, model_check
 from gxbench.randomisation.other_weights import ignores_weights
 from gxbench.randomisation.run import as_test
 from gxbench.report.audit_report import AuditReport
-from gxbench.report.sequential import until_decided
+from gxbench.report.sequential import DEFAULT_CAP, until_decided
+from gxbench.report.verdict import LEAST_OVERLAP, PASS_MARK
 from gxbench.support.errors import InputError, checked
 from gxbench.support.settings import Settings, Whole
 from gxbench.tasks.task import Task
-from gxbench.threats.referee import FlipRule
 from gxbench.threats.threat import Budget, threat_named
 
 _WORST_FIRST = ("unfaithful", "unreproducible", "fragile", "attackable", "inconclusive", "stable")
@@ -72,7 +74,9 @@ def audit(
     edge_fill: Mapping[str, float | Tensor] | None = None,
     top_fraction: float | None = None,
     top_k: int | None = None,
-    pass_mark: float = 0.5,
+    pass_mark: float = PASS_MARK,
+    certify: bool = False,
+    limit: int = DEFAULT_LIMIT,
     sanity: str | None = "auto",
     device: Device = "cpu",
     workers: int | None = None,
@@ -103,6 +107,8 @@ def audit(
         top_fraction: the share of the clean scope's edges that makes up an explanation's top set.
         top_k: a number of edges in its place. Without either, a top set is a quarter of the scope but at most 32.
         pass_mark: the faithfulness that the verdict asks for.
+        certify: also mark each target as proved, broken or unknown, by trying every admissible graph of those
+            that the attack left at or above the mark, until one breaks it or `limit` graphs are tried.
         sanity: the randomisation test to run on a sample of the targets, or None. "auto" is "smprt", but
             "mprt" under "analogue": atoms take no noise, and 50 noisy models would cost more than the attack.
         device: where the model runs, such as "cuda".
@@ -115,40 +121,34 @@ def audit(
     sanity = sanity if sanity != "auto" else "mprt" if threat == "analogue" else DEFAULT_TEST
     given = {"budget": budget, "threat": threat, "seed": seed, "top_fraction": top_fraction}
     settings = checked("", _AuditSettings, given | {"top_k": top_k, "pass_mark": pass_mark})
+    certify, limit = checked("certify", StrictBool, certify), checked("limit", Limit, limit)
+    targets = Auto(DEFAULT_CAP) if isinstance(targets, str) and targets == "auto" else targets
     top_sets = TopSets.of(settings.top_fraction, settings.top_k)
     method, threat_model = as_explainer(explainer), threat_named(threat)
     if over is None and isinstance(method, PyGExplainer) and len(method.masks) > 1:
         return _worst({space: audit(**dict[str, Any](arguments, over=space)) for space in method.masks})
-    attack = as_attack(attack)
+    mark = settings.pass_mark if threat_model.aim == "faithfulness" else LEAST_OVERLAP
+    attack, question = as_attack(attack), Question(mark, limit, stop_at_break=True) if certify else None
     test, executor = None if sanity is None else as_test(sanity), Executor.of(workers, cluster, checkpoint)
     predictor, ids, truth = open_inputs(model, data, task, edge_fill, device, call, targets).explained_by(
         method, over
     )
-    if isinstance(targets, str) and targets == "auto":
+    if isinstance(targets, Auto):
         return until_decided(
             lambda size: ids.target_names(
-                ids.select(size, predictor, settings.seed, predicted_class)
+                ids.select(Sample(size, targets.among), predictor, settings.seed, predicted_class)
             ).tolist(),
+            # The randomisation test takes a fixed number of targets, which the first look has.
             lambda some, first: audit(
                 **dict[str, Any](arguments, targets=some, sanity=sanity if first else None)
             ),
+            targets.size,
         )
     rows = ids.select(targets, predictor, settings.seed, predicted_class)
-    rule = None if allowed is None else _rule_on_rows(allowed, ids, predictor.graph.directed)
-    graphs = list_of_graphs(data) if predictor.level.apart else []
-    bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, rule, True, executor)
-    if threat_model.edits_molecules:
-        if not graphs or allowed is not None:
-            raise InputError(
-                "threat analogue needs a list of molecules with a graph-level model, and no allowed="
-            )
-        bench = AnalogueBench.of(bench, Molecules.of(graphs, rows, predictor, featurise))
-        ids = MoleculeIds(predictor.graph.parts)
-    elif featurise is not None:
-        raise InputError(f"featurise applies only to the threat model analogue, not to {threat}")
-    bench, unfitted, outcome, table, failures = find(
-        bench, attack, settings.budget, threat_model, ids, graphs
-    )
+    bench = Bench(predictor, method, rows, settings.seed, truth, top_sets, None, True, executor)
+    bench, ids, graphs = under_threat(threat, bench, ids, data, allowed, featurise)
+    found, table = find(bench, attack, settings.budget, threat_model, ids, graphs, question)
+    bench, unfitted, (outcome, *_), failures = found
     predictor, method = bench.predictor, bench.explainer
     with failures.open(altered_model=True) as log:
         table["ignores_weights"] = ignores_weights(bench, unfitted, table.status.to_numpy())
@@ -174,6 +174,7 @@ def audit(
             "thorough": attack.is_thorough(method, threat_model),
             "transferred": attack.needs_gradients and not has_gradients(method, predictor),
             "sanity": checked_by,
+            **({"certificates": {"limit": limit, "one_seed_only": found.random}} if certify else {}),
             "failures": failures.summary(),
             "call": call is not None,
             "featurise": featurise is not None,
@@ -212,15 +213,3 @@ def _add_model_check(
         warnings.warn(f"the {test.name} test was left out: {error}", stacklevel=4)
         return None
     return {"test": test.name, "better": "higher" if test.higher_is_better else "lower"}
-
-
-def _rule_on_rows(allowed: Callable, ids: NodeIds, directed: bool) -> FlipRule:
-    def one_way(u: np.ndarray, v: np.ndarray, adding: np.ndarray) -> np.ndarray:
-        answer = np.asarray(allowed(ids.names(u), ids.names(v), adding.copy()))
-        if answer.dtype != bool or answer.shape != u.shape:
-            raise InputError(
-                f"allowed must return one boolean per flip, got {answer.dtype} of shape {list(answer.shape)}"
-            )
-        return answer
-
-    return one_way if directed else lambda u, v, adding: one_way(u, v, adding) & one_way(v, u, adding)

@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from torch_geometric.data import Data
 
 from gxbench.attacks.common.aims import Aim, CosineAim, FaithfulnessAim
 from gxbench.attacks.common.base import Attack, Problem
+from gxbench.auditing.certificates.edit_space import EditSpace
+from gxbench.auditing.certificates.flips import FlipSpace
 from gxbench.auditing.faithfulness_rows import status_under
 from gxbench.auditing.measuring import measure_flips
 from gxbench.auditing.rechecking import borne_out
+from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.rows import stacked, target_rows
 from gxbench.auditing.subject import Subject
 from gxbench.core.ragged import Ragged
@@ -94,11 +98,8 @@ class Bench:
         predictor, threat = self.predictor, threat if attack.checked else THREATS["none"]
 
         def work(batch: slice, clean: CleanResults) -> Tables:
-            truth = None if self.truth is None else self.truth.edges.take(clean.targets)
             limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
-            referee = Referee(
-                threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule, predictor.level
-            )
+            referee = self._referee(threat, clean, limits[-1])
             meter = self.subject.meter(clean)
             problem = Problem(
                 predictor,
@@ -107,7 +108,7 @@ class Bench:
                 clean,
                 referee,
                 self.seed,
-                _aim(threat, clean, meter),
+                aim_of(threat, clean, meter),
             )
             tables: dict[str, pd.DataFrame] = {}
             for level, (limit, flips) in enumerate(
@@ -149,6 +150,32 @@ class Bench:
 
         return self.map(work, f"{self.explainer.name}, reseeded")["rows"]
 
+    def atom_order(self) -> pd.DataFrame:
+        """A control with a row for each target, which only molecules have."""
+        return pd.DataFrame()
+
+    def edit_space(self, clean: CleanResults, budget: int, threat: Threat) -> EditSpace:
+        """All that an attack on this batch could propose."""
+        referee = self._referee(threat, clean, np.full(len(clean.targets), budget))
+        return FlipSpace(
+            self.subject, clean, referee, lambda: aim_of(threat, clean, self.subject.meter(clean))
+        )
+
+    def reported(self, outcome: Outcome) -> Variants:
+        """The variants of the predictor's graph behind an outcome that has its edges."""
+        return reported_graphs(self.predictor.graph, self.targets, outcome.flips, outcome.edges)
+
+    def held(self, outcome: Outcome, graphs: Sequence[Data]) -> Predictor:
+        """`predictor.held_to` any other graphs behind an outcome."""
+        return self.predictor
+
+    def _referee(self, threat: Threat, clean: CleanResults, budget: np.ndarray) -> Referee:
+        predictor = self.predictor
+        truth = None if self.truth is None else self.truth.edges.take(clean.targets)
+        return Referee(
+            threat, predictor.graph, predictor.task, clean, budget, truth, self.rule, predictor.level
+        )
+
     def relaxable(self) -> RelaxableExplainer:
         """What gradient attacks attack: the explainer, or a PGExplainer if it offers no gradients."""
         if has_gradients(self.explainer, self.predictor):
@@ -174,7 +201,7 @@ class Bench:
         )
 
 
-def _aim(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:
+def aim_of(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:
     if threat.aim != "faithfulness":
         return CosineAim(clean, threat.aim)
     if clean.faithfulness is None:

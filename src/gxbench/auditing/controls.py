@@ -44,8 +44,11 @@ def _other_explainers(bench: Bench) -> pd.DataFrame:
             if bench.predictor.level.name not in rule.levels:
                 rows[column] = np.full(len(clean.targets), np.nan)
                 continue
-            found = rule.ranked(bench.predictor, clean.explanations.scopes, clean.labels, bench.seed)
-            value = meter.measure(found, clean.labels).value
+            if rule == bench.explainer and clean.faithfulness is not None:
+                value = clean.faithfulness.value
+            else:
+                found = rule.ranked(bench.predictor, clean.explanations.scopes, clean.labels, bench.seed)
+                value = meter.measure(found, clean.labels).value
             rows[column] = np.where(clean.explanations.status == "ok", value, np.nan)
         return {"rows": rows}
 

@@ -25,6 +25,11 @@ class Sample:
     among: Iterable | None = None
 
 
+@dataclass(frozen=True)
+class Auto(Sample):
+    """For an audit: as few of that sample as decide the verdict."""
+
+
 Targets = int | Sample | Iterable | Tensor | None
 
 

@@ -1,13 +1,18 @@
-"""The attack options that `audit` and `compare` share."""
+"""The attack options that `audit` and `compare` share, and `certify` in part."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gxbench.cli._assignments import ASSIGNMENTS, with_settings
 from gxbench.cli._user_code import user_object
 from gxbench.support.errors import InputError
 from gxbench.support.registry import method_names
+
+if TYPE_CHECKING:
+    from gxbench.explainers.common.base import Explainer
 
 _FLIP_RULES = {"add": lambda u, v, adding: adding, "remove": lambda u, v, adding: ~adding}
 
@@ -18,43 +23,67 @@ def add_attack_arguments(parser: ArgumentParser) -> None:
     attack.add_argument(
         "--attack-setting", **ASSIGNMENTS, help="a hyperparameter of the attack, such as queries=4096"
     )
-    attack.add_argument("--budget", type=int, metavar="B", help="the most edits for one target")
-    attack.add_argument("--threat", metavar="T", help="mislead, paper or strict; analogue for molecules")
-    attack.add_argument(
-        "--pass-mark", type=float, metavar="F", help="the faithfulness that the verdict asks for"
-    )
-    top = attack.add_mutually_exclusive_group()
-    top.add_argument("--top-k", type=int, metavar="K", help="the edges in a top set")
-    top.add_argument("--top-fraction", type=float, metavar="F", help="or their share of the scope")
-    attack.add_argument(
-        "--rank-by", choices=["support", "magnitude"], help="for signed scores; default: support"
-    )
     attack.add_argument("--sanity", choices=["smprt", "mprt", "emprt", "none"], help="the randomisation test")
     attack.add_argument(
+        "--certify", action="store_true", help="mark each target as proved, broken or unknown"
+    )
+    add_threat_arguments(attack)
+
+
+def add_threat_arguments(group: _ArgumentGroup) -> None:
+    group.add_argument("--budget", type=int, metavar="B", help="the most edits for one target")
+    group.add_argument("--threat", metavar="T", help="mislead, paper or strict; analogue for molecules")
+    group.add_argument(
+        "--pass-mark", type=float, metavar="F", help="the figure that an explanation must reach"
+    )
+    top = group.add_mutually_exclusive_group()
+    top.add_argument("--top-k", type=int, metavar="K", help="the edges in a top set")
+    top.add_argument("--top-fraction", type=float, metavar="F", help="or their share of the scope")
+    group.add_argument(
+        "--rank-by", choices=["support", "magnitude"], help="for signed scores; default: support"
+    )
+    group.add_argument(
         "--allow",
         metavar="RULE",
         help="which flips are possible: add, remove, or FILE.py:FUNCTION of (u, v, adding); default: all",
     )
+    group.add_argument("--limit", type=int, metavar="N", help="the most graphs to try for one certificate")
 
 
 def attack_options(arguments: Namespace) -> dict[str, Any]:
     """Checked keywords for `gxbench.audit`, without those that the user left to it."""
     from gxbench.api.auditing import audit
     from gxbench.auditing.methods import as_attack
+
+    if arguments.limit is not None and not arguments.certify:
+        raise InputError("--limit needs --certify")
+    attack = as_attack(arguments.attack or signature(audit).parameters["attack"].default)
+    given = {"attack": with_settings("--attack-setting", attack, arguments.attack_setting)}
+    options = given | {"certify": arguments.certify} | threat_options(arguments)
+    if arguments.sanity is not None:
+        options["sanity"] = None if arguments.sanity == "none" else arguments.sanity
+    return options
+
+
+def threat_options(arguments: Namespace) -> dict[str, Any]:
+    """Those that `gxbench.certify` takes too."""
     from gxbench.threats.threat import threat_named
 
-    options = {name: getattr(arguments, name) for name in ("budget", "pass_mark", "top_k", "top_fraction")}
-    attack = as_attack(arguments.attack or signature(audit).parameters["attack"].default)
-    options["attack"] = with_settings("--attack-setting", attack, arguments.attack_setting)
+    names = ("budget", "threat", "pass_mark", "top_k", "top_fraction", "limit")
+    options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if arguments.threat is not None:
         threat_named(arguments.threat)
-        options["threat"] = arguments.threat
     if arguments.allow is not None:
         options["allowed"] = _flip_rule(arguments.allow)
-    given = {name: value for name, value in options.items() if value is not None}
-    if arguments.sanity is not None:
-        given["sanity"] = None if arguments.sanity == "none" else arguments.sanity
-    return given
+    return options
+
+
+def ranked_as_asked(explainer: Explainer, arguments: Namespace) -> Explainer:
+    return (
+        explainer
+        if arguments.rank_by is None
+        else explainer.model_copy(update={"rank_by": arguments.rank_by})
+    )
 
 
 def _flip_rule(text: str) -> Any:

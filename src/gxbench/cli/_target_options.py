@@ -42,7 +42,7 @@ def add_target_arguments(parser: ArgumentParser, *, auto: bool) -> None:
 
 
 def chosen_targets(arguments: Namespace, data: Graphs) -> Targets:
-    from gxbench.auditing.targets import Sample
+    from gxbench.auditing.targets import Auto, Sample
     from gxbench.report.sequential import DEFAULT_CAP
 
     among: list | None = None
@@ -56,7 +56,7 @@ def chosen_targets(arguments: Namespace, data: Graphs) -> Targets:
         among = [tuple(_ids(data, ends)) for ends in arguments.link]
     size = arguments.targets or (DEFAULT_TARGETS if among is None else "all")
     if size == "auto":
-        size = arguments.max_targets or DEFAULT_CAP
+        return Auto(int(arguments.max_targets or DEFAULT_CAP), among)
     return among if size == "all" else Sample(int(size), among)
 
 

@@ -46,6 +46,9 @@ def read_tables(path: Path, options: Options) -> Reading:
             ids, arrays, note = read_nodes(table, options)
         notes, encoding = [note], table.encoding
     else:
+        # Without a header nothing says that it holds edges, so the options may well be right.
+        if edge_file.is_file() and not edge_file.stat().st_size:
+            raise InputError(f"{edge_file}: the file is empty")
         options.allow_only("edges without a table of nodes", "directed", "ends", "edge_weight", "encoding")
     with naming(edge_file):
         parquet = edge_file.suffix.lower() in _PARQUET

@@ -49,13 +49,10 @@ def sanity(
         columns. Leave lines whose status is not "ok" out of means: they hold the failing score.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
-    method, inputs = (
-        as_explainer(explainer),
-        open_inputs(model, data, task, device=device, call=call, targets=targets),
+    run = _randomised(
+        model, data, explainer, targets, seed, predicted_class, over, task, call, device, executor
     )
-    return Randomised(
-        inputs.explained_by(method, over), method, targets, predicted_class, seed, executor
-    ).scores(test)
+    return run.scores(test)
 
 
 @torch.inference_mode(False)
@@ -82,10 +79,18 @@ def sanity_curves(
     for MPRT and sMPRT, and the complexity for eMPRT.
     """
     test, executor = as_test(test), Executor.of(workers, cluster, checkpoint)
+    run = _randomised(
+        model, data, explainer, targets, seed, predicted_class, over, task, call, device, executor
+    )
+    return run.curves(test)
+
+
+def _randomised(
+    model: nn.Module, data: Graphs, explainer: AnyExplainer, targets: Targets, seed: int, predicted_class: int | None,
+    over: SpaceName | None, task: Task | None, call: UserCall | None, device: Device, executor: Executor,
+) -> Randomised:  # fmt: skip
     method, inputs = (
         as_explainer(explainer),
         open_inputs(model, data, task, device=device, call=call, targets=targets),
     )
-    return Randomised(
-        inputs.explained_by(method, over), method, targets, predicted_class, seed, executor
-    ).curves(test)
+    return Randomised(inputs.explained_by(method, over), method, targets, predicted_class, seed, executor)

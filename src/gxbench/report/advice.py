@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gxbench.report.certificates import counts_in_words
 from gxbench.report.estimates import Estimate, confidence_of
 from gxbench.report.measures import ALTERNATIVES, BASELINES, MEASURES, figure_columns, most_faithful, usable
 from gxbench.report.verdict import Verdict, marks, verdict_of
@@ -80,7 +81,7 @@ def _subject(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, st
         else (settings.get("graph", {}).get("nodes"), "node")
     )
     graph = [origin.get("graph"), size and f"{size:,} {unit}s"]
-    return {
+    subject = {
         "Explainer": settings["explainer"],
         "Model": ", ".join(filter(None, model)),
         "Data" if "graphs" in settings else "Graph": ", ".join(filter(None, graph)) or "not recorded",
@@ -89,6 +90,10 @@ def _subject(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, st
             f"budget of {settings['budget']} for each {words.target}; {settings['threat']} threat model"
         ),
     }
+    if certificates := settings.get("certificates"):
+        seed = settings["seed"] if certificates["one_seed_only"] else None
+        subject["Certified"] = counts_in_words(targets.certificate, marks(settings)["attack"], seed)
+    return subject
 
 
 def _deciding(verdict: Verdict, tested: Mapping[str, Figure], settings: Mapping[str, Any]) -> list[Figure]:

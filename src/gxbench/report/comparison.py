@@ -40,6 +40,7 @@ _MAY_DIFFER = {
     "origin",
     "sequential",
     "masks",
+    "certificates",
     "links_in_graph",
     "device",
     "versions",

@@ -107,4 +107,5 @@ class OutputFolder(NamedTuple):
 AUDIT_FOLDER = OutputFolder(
     "gxbench audit", ("summary.json", "targets.csv", "flips.csv", "edges.csv", "report.html", "summary.md")
 )
+CERTIFICATES_FOLDER = OutputFolder("gxbench certificates", ("summary.json", "certificates.csv"))
 COMPARISON_FOLDER = OutputFolder("gxbench comparison", ("comparison.md", "comparison.tex", "comparison.pdf"))

@@ -42,6 +42,8 @@ def rerun_command(settings: Mapping[str, Any], targets: list) -> str:
         keywords["featurise"] = "your_featuriser"
     if settings.get("flip_rule"):
         keywords["allowed"] = "your_rule"
+    if certificates := settings.get("certificates"):
+        keywords |= {"certify": "True", "limit": repr(certificates["limit"])}
     if settings.get("device", "cpu") != "cpu":
         keywords["device"] = repr(settings["device"])
     keywords["sanity"] = repr((settings.get("sanity") or {}).get("test"))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gxbench.report.certificates import counts_of
 from gxbench.report.estimates import Estimate, confidence_of
 from gxbench.report.folders import AUDIT_FOLDER
 from gxbench.report.measures import means, usable
@@ -40,6 +41,7 @@ def summarise(targets: pd.DataFrame, settings: Mapping[str, Any]) -> dict[str, A
             "destroyed": int(rows.destroyed.sum()),
             "failures": (settings.get("failures") or {}).get("count", 0),
             "beat_the_ceiling": beat_the_ceiling(rows, settings) if "ceiling_clean" in rows else None,
+            "certificates": counts_of(targets.certificate) if "certificate" in targets else None,
         },
         "decided_by_ties": _number(rows.decided_by_ties.mean()),
         "means": _plain(means(rows, confidence)),

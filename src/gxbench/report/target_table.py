@@ -65,10 +65,25 @@ def table_columns(targets: pd.DataFrame, settings: Mapping[str, Any]) -> list[di
             targets.status,
         )
     )
-    columns += _classes(targets, settings)
+    columns += _certificates(targets) + _classes(targets, settings)
     optional = {name: MEASURES[name] for name in measured(usable(targets)) if name in _IF_MEASURED}
     return columns + [
         _numbers(targets[name], each) for name, each in (_FACTS | optional).items() if name in targets
+    ]
+
+
+def _certificates(targets: pd.DataFrame) -> list[dict[str, Any]]:
+    if "certificate" not in targets:
+        return []
+    meaning = (
+        "Proved: no admissible graph within the budget takes the attack's figure under its mark. Broken: one does. "
+        "Unknown: the limit on graphs was reached, or there is no figure"
+    )
+    worst = Measure("Lowest found", "By the attack or by trying every graph; exact for a proved target")
+    return [
+        _text("certificate", "Certificate", meaning, targets.certificate)
+        | {"edits": targets.certificate_edits.tolist()},
+        _numbers(targets.certificate_worst, worst),
     ]
 
 

@@ -11,6 +11,7 @@ from gxbench.report.estimates import Estimate, confidence_of
 from gxbench.report.measures import BASELINES, MEASURES, figure_columns, most_faithful, usable
 from gxbench.report.qualifications import ignores_the_weights, qualifications
 
+PASS_MARK = 0.5  # for faithfulness, unless the user sets another
 LEAST_OVERLAP = 0.8  # the mark for cosines
 MIN_TARGETS = 10
 

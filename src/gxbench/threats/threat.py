@@ -22,6 +22,11 @@ class Threat:
     must_mislead: bool = False  # the flips lower the explanation's faithfulness
     edits_molecules: bool = False  # by terminal atoms, in place of flips
 
+    @property
+    def column(self) -> str:
+        """Of an audit's table, with the aim after the attack."""
+        return "faithfulness_attacked" if self.aim == "faithfulness" else self.aim
+
 
 THREATS = {
     "mislead": Threat(aim="faithfulness", must_mislead=True),
