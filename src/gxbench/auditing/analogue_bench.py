@@ -17,6 +17,7 @@ from gxbench.attacks.search import Search
 from gxbench.attacks.worst_case import WorstCase
 from gxbench.auditing.analogue_rows import Explained, analogue_tables, tracked
 from gxbench.auditing.bench import Bench, Outcome
+from gxbench.auditing.certificates.analogues import AnalogueSpace
 from gxbench.auditing.faithfulness_rows import status_under
 from gxbench.auditing.subject import Subject
 from gxbench.auditing.targets import GraphIds
@@ -128,6 +129,14 @@ class AnalogueBench(Bench):
             }
 
         return self.map(work, f"{self.explainer.name}, atom order")["rows"]
+
+    def edit_space(self, clean: CleanResults, budget: int, threat: Threat) -> AnalogueSpace:
+        molecules = [self._molecule(clean, row) for row in range(len(clean.targets))]
+        return AnalogueSpace(self.subject, clean, budget, molecules, self._explained)
+
+    def reported(self, outcome: Outcome) -> Variants:
+        """An analogue is another graph, which `held` sees to."""
+        return super().reported(outcome._replace(flips=outcome.flips[:0]))
 
     def held(self, outcome: Outcome, graphs: Sequence[Data]) -> Predictor:
         """`predictor.held_to` the reported analogues. `graphs` are all of the user's."""
