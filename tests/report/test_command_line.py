@@ -78,6 +78,11 @@ def refusal(line):
     return stop.value.code
 
 
+def test_an_empty_table_is_called_empty_whatever_the_options():
+    Path("empty.csv").touch()
+    assert "empty.csv: the file is empty" in refusal("audit empty.csv --label y")
+
+
 def test_the_default_model_is_tested_on_held_out_nodes(capsys):
     report = audited(f"graph {QUICK} --predicted-class spam --targets 3")
     assert report.targets.label_clean.tolist() == [1, 1, 1]

@@ -105,6 +105,23 @@ def payments(make_report):
     )
 
 
+def test_certificates_are_counted_filtered_and_shown_with_their_edits(visit, make_report):
+    page = visit(
+        make_report(
+            [1, 2, 3],
+            {"certificates": {"limit": 9, "one_seed_only": True}},
+            certificate=["proved", "broken", "unknown"],
+            certificate_worst=[0.9, 0.1, 0.9],
+            certificate_edits=["", SCRIPT, ""],
+        )
+    )
+    assert "1 proved, 1 broken, 1 unknown, at the mark of 0.8, for seed 0 only" in page.inner_text("#answer")
+    page.select_option("[name=certificate]", "broken")
+    assert listed(page) == ["2"]
+    page.click("#targets tbody tr")
+    assert f"the attack missed: {SCRIPT}" in page.text_content("#opened-figures")
+
+
 def test_class_status_and_ranges_filter_separately(visit, payments):
     page = visit(payments)
     page.select_option("[name=class]", "fraud")

@@ -137,6 +137,7 @@ def test_summary_leaves_unusable_targets_out_and_counts_them(make_report):
         "destroyed": 0,
         "beat_the_ceiling": 0,
         "failures": 0,
+        "certificates": None,
     }
     assert (summary["means"]["cosine"]["mean"], summary["decided_by_ties"]) == (0.625, 0.25)
     assert "gea_clean" not in summary["means"]

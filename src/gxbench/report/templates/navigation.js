@@ -23,7 +23,7 @@ function show(row) {
   byId("opened-figures").replaceChildren();
   for (const column of columns.slice(1).filter((each) => each.values[row] !== null)) {
     append(append(byId("opened-figures"), "span", {}, `${column.label}: `), "b", {}, cellText(column, row));
-    if (column.edits?.[row]) append(append(byId("opened-figures"), "span", {}, "Broken by, though the attack missed it: "), "b", {}, column.edits[row]);
+    if (column.edits?.[row]) append(append(byId("opened-figures"), "span", {}, "Broken by edits that the attack missed: "), "b", {}, column.edits[row]);
   }
   listChanges(row);
   draw(row);

@@ -1,0 +1,68 @@
+"""How long certificates take with IG, and how near the attack `worst-case` comes to them. It wants an idle machine.
+
+python benchmarks/certificates.py [syn2] [molecules] [--data FOLDER] [--targets N]
+
+FOLDER holds a copy of the published molecules. Without it they are downloaded.
+"""
+
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import gxbench
+from gxbench.datasets.molecules.published import SOURCES
+from gxbench.models.classifier import Training
+from gxbench.models.gine import train_gine
+
+MOLECULES = "fluoride-carbonyl"
+
+
+def syn2(arguments: Namespace) -> dict[str, Any]:
+    """Two deletions."""
+    data = gxbench.load("syn2")
+    edits = {"budget": 2, "allowed": lambda u, v, adding: ~adding}
+    return {"model": Training().gcn(data, 0), "data": data, "targets": arguments.targets or 100} | edits
+
+
+def molecules(arguments: Namespace) -> dict[str, Any]:
+    """One analogue edit of held-out molecules."""
+    graphs = gxbench.load(arguments.data / SOURCES[MOLECULES].file if arguments.data else MOLECULES)
+    model, held_out, _ = train_gine(graphs)
+    return {
+        "model": model,
+        "data": [graphs[place] for place in held_out[: arguments.targets or 200]],
+        "budget": 1,
+    }
+
+
+def main() -> None:
+    cases = {case.__name__: case for case in (syn2, molecules)}
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{' or '.join(cases)}; default: both")
+    parser.add_argument("--data", type=Path, metavar="FOLDER")
+    parser.add_argument("--targets", type=int, metavar="N", help="default: 100 nodes and 200 molecules")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(cases):
+        parser.error(f"unknown case {unknown.pop()}")
+    print(
+        "| Case | Targets | Exact | Proved | Graphs | Seconds | CPU seconds | Certified mean | `worst-case` | Gap |"
+    )
+    print("|---" + "|--:" * 9 + "|")
+    for name in arguments.cases or cases:
+        options = cases[name](arguments) | {"explainer": "ig"}
+        wall, cpu = time.perf_counter(), time.process_time()
+        rows = gxbench.certify(**options)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        attacked = gxbench.audit(**options, sanity=None).targets.faithfulness_attacked[rows.exact]
+        worst = rows.worst[rows.exact]
+        if (below := (worst - attacked).max()) > 1e-4:
+            raise SystemExit(f"{name}: the attack went {below:.4f} under a certificate")
+        counts = len(rows), rows.exact.sum(), (rows.status == "proved").sum(), rows.tried.sum()
+        cells = [f"{count:,}" for count in counts] + [f"{wall:.0f}", f"{cpu:.0f}"]
+        cells += [f"{each.mean():.3f}" for each in (worst, attacked, attacked - worst)]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
