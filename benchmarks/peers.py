@@ -28,8 +28,8 @@ from gxbench.models.classifier import Training
 from gxbench.models.heterogeneous.network import GraphTypes
 from gxbench.randomisation.smprt import SmoothMPRT
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from dense_oracle import DenseSystem
+sys.path.append(str(Path(__file__).parents[1]))
+from stages.strength.dense_oracle import DenseSystem
 
 CONFIG = {"mode": "multiclass_classification", "task_level": "node", "return_type": "raw"}
 # (x, edge_index, the target's row, every node's predicted class) -> anything

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from dense_oracle import DenseSystem, project
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_rel
@@ -22,6 +21,7 @@ from gxbench.engine.predictor import Predictor
 from gxbench.explainers.grad import Grad
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.threats.threat import THREATS
+from stages.strength.dense_oracle import DenseSystem, project
 
 
 def problem_of(bench, threat="paper"):

@@ -30,6 +30,7 @@ METRICS = {
     "mlp_lead": "MLP minus GCN",
     "targets": "Targets",
     "without_result": "Without a result",
+    "all_pairs": "All pairs",
 }
 _EXPLAINERS = {
     "pgexplainer": "PGExplainer",
@@ -40,8 +41,20 @@ _EXPLAINERS = {
     "subgraphx": "SubgraphX",
     "pgm": "PGMExplainer",
 }
+_DATASETS = {"ba-shapes": "BA-Shapes"}
+_MODELS = {
+    "gcn-cached": "GCN, cached",
+    "gcn-batchnorm-skip": "GCN, batch norm and skips",
+    "sage": "GraphSAGE",
+    "gat": "GAT",
+    "gin": "GIN",
+    "appnp": "APPNP",
+    "sgc": "SGC",
+}
 
 
 def title(name: object) -> str:
-    """Of a dataset, explainer, attack, metric or set of definitions."""
-    return (DEFINITIONS | METRICS | ATTACKS | _EXPLAINERS).get(str(name), str(name).capitalize())
+    """Of a dataset, model, explainer, attack, metric or set of definitions."""
+    return (DEFINITIONS | METRICS | ATTACKS | _EXPLAINERS | _MODELS | _DATASETS).get(
+        str(name), str(name).capitalize()
+    )

@@ -1,5 +1,7 @@
 """Reading `params.yaml` as DVC does, with every value checked."""
 
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +9,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 from ruamel.yaml import YAML, YAMLError
 
 from gxbench.support.errors import InputError, checked
+
+PARAMS = Path("params.yaml")
 
 
 def _distinct(seeds: list[int]) -> list[int]:
@@ -18,20 +22,26 @@ def _distinct(seeds: list[int]) -> list[int]:
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1), AfterValidator(_distinct)]
 
 
-def read_params() -> dict[str, Any]:
-    # YAML 1.2, as in DVC: PyYAML would read the 1e-06 that `dvc exp run` writes as text.
+def read_params(file: Path = PARAMS) -> dict[str, Any]:
     try:
-        return YAML(typ="safe").load(Path("params.yaml"))
+        return deepcopy(_parsed(file.read_bytes()))
     except YAMLError as error:
-        raise InputError(f"params.yaml: {' '.join(str(error).split())}") from error
+        raise InputError(f"{file}: {' '.join(str(error).split())}") from error
 
 
-def read_block(name: str, kind: Any) -> Any:
+@cache
+def _parsed(text: bytes) -> dict[str, Any]:
+    """A stage reads dozens of blocks, and parsing takes 30 ms."""
+    # YAML 1.2, as in DVC: PyYAML would read the 1e-06 that `dvc exp run` writes as text.
+    return YAML(typ="safe").load(text)
+
+
+def read_block(name: str, kind: Any, file: Path = PARAMS) -> Any:
     """The block at the dotted path `name`."""
-    values = read_params()
+    values = read_params(file)
     for key in name.split("."):
         if not isinstance(values, dict) or key not in values:
-            raise InputError(f"{name}: missing from params.yaml")
+            raise InputError(f"{name}: missing from {file}")
         values = values[key]
     return checked(name, kind, values)
 
