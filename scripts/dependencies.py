@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from ruamel.yaml.comments import CommentedSeq
 from gxbench.support.errors import InputError
 from gxbench.support.exits import exit_on_bad_input
 from gxbench.support.files import atomic
-from stages.common.imports import EXPLAINERS, Imports, explainer_files
+from stages.common.imports import EXPLAINERS, Imports, explainer_files, is_inert
 from stages.common.trace import TRACED
+
+_SHARE_OF_OTHERS = 0.25
 
 
 def regenerated() -> dict[Path, str]:
@@ -63,13 +66,23 @@ def _declare_libraries(stage: dict[str, Any], libraries: list[str]) -> None:
 
 
 def _by_folder(files: Collection[Path]) -> list[Path]:
-    """A folder stands for its files if all are needed: DVC rewrites the lock after each stage, slowly if it is long."""
-    whole = {
-        folder
-        for folder in {file.parent for file in files}
-        if all(each in files or each.name.startswith((".", "__")) for each in folder.iterdir())
-    }
-    return sorted({file.parent if file.parent in whole else file for file in files})
+    """DVC rewrites the lock after each stage, slowly if it is long. So a folder stands for its files where it can."""
+    folders = {folder for file in files for folder in file.parents if len(folder.parts) > 2}
+    whole = {folder for folder in folders if _stands_for_its_files(folder, files)}
+    return sorted({min(whole & {*file.parents}, default=file) for file in files})
+
+
+def _stands_for_its_files(folder: Path, needed: Collection[Path]) -> bool:
+    """Nearly all are needed, and none of the others is promised to leave the stage as it is."""
+    held = [
+        Path(parent, name)
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if not name.startswith((".", "__")) and "__pycache__" not in parent
+    ]
+    others = [file for file in held if file not in needed]
+    promised = any(is_inert(file) or file.parent == EXPLAINERS for file in others)
+    return len(held) > 1 and len(others) <= _SHARE_OF_OTHERS * len(held) and not promised
 
 
 def main() -> None:

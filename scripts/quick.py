@@ -11,7 +11,7 @@ DATASETS = ("syn1", "syn2")
 def main() -> None:
     params = committed_params()
     prepare(WORKSPACE, {name: params["datasets"][name] for name in DATASETS}, seeds=params["seeds"][:1])
-    if status := repro(WORKSPACE, "tabulate").returncode:
+    if status := repro(WORKSPACE, "tabulate", preloaded=True).returncode:
         sys.exit(status)
     print(f"\n{(WORKSPACE / 'metrics/table1.md').read_text(encoding='utf-8')}")
     print(f"The tables and the figure are under {WORKSPACE.relative_to(ROOT)}/")

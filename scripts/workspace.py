@@ -36,7 +36,8 @@ def prepare(workspace: Path, datasets: dict[str, Any], **other_params: Any) -> N
     YAML().dump(params, workspace / "params.yaml")
 
 
-def repro(workspace: Path, *arguments: str) -> subprocess.CompletedProcess:
+def repro(workspace: Path, *arguments: str, preloaded: bool = False) -> subprocess.CompletedProcess:
     # The workspace has no .venv of its own, so its stages take the first Python on the path.
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    return subprocess.run([sys.executable, "-m", "dvc", "repro", *arguments], cwd=workspace, env=environment)
+    command = [str(ROOT / "scripts/repro.py")] if preloaded else ["-m", "dvc", "repro"]
+    return subprocess.run([sys.executable, *command, *arguments], cwd=workspace, env=environment)

@@ -54,6 +54,10 @@ def pinned_versions() -> dict[str, str]:
     return {_normalised(name): version for name, version in pins}
 
 
+def is_inert(file: Path) -> bool:
+    return any(fnmatch(file.as_posix(), each) for each in INERT_FILES)
+
+
 def explainer_files() -> dict[str, Path]:
     return {_normalised(file.stem): file for file in sorted(EXPLAINERS.glob("[!_]*.py"))}
 
@@ -70,11 +74,7 @@ class Imports:
         files, libraries, waiting = set(), set(), [script]
         while waiting:
             file = waiting.pop()
-            if (
-                file in files
-                or file in without
-                or any(fnmatch(file.as_posix(), each) for each in INERT_FILES)
-            ):
+            if file in files or file in without or is_inert(file):
                 continue
             files.add(file)
             if file.suffix == ".py":

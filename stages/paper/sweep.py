@@ -1,5 +1,7 @@
 """Vary GXAttack's budget, steps and beta, one at a time."""
 
+from functools import cache, partial
+
 from gxbench.attacks.gxattack import GXAttack
 from gxbench.auditing.rows import stacked
 from stages.common.artefacts import path_of, write_groups
@@ -15,12 +17,13 @@ def main() -> None:
     settings, budget, threat = blocks.attack_of(sweeps.dataset, read_block("attack", dict))
     parts = []
     for bench, data in benches(sweeps.dataset, read_seeds()[: sweeps.seeds]):
+        attack = cache(partial(bench.attack, threat=threat))  # each sweep passes through the default settings
         for parameter in ("budget", "steps", "beta"):
             for value in getattr(sweeps, parameter):
                 if parameter == "budget":
-                    outcome = bench.attack(GXAttack(**settings), value, threat)
+                    outcome = attack(GXAttack(**settings), value)
                 else:
-                    outcome = bench.attack(GXAttack(**settings | {parameter: value}), budget, threat)
+                    outcome = attack(GXAttack(**settings | {parameter: value}), budget)
                 parts.append(keyed(outcome, data, parameter=parameter, value=float(value), seed=bench.seed))
     write_groups({"targets": stacked(parts)["targets"]}, path_of("sweeps", "gxattack"))
 

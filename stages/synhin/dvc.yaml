@@ -101,10 +101,7 @@ stages:
       - src/gxbench/datasets/synhin
       - src/gxbench/datasets/typed_arrays.py
       - src/gxbench/graph/schema.py
-      - src/gxbench/heterogeneous/extraction.py
-      - src/gxbench/heterogeneous/graphlets.py
-      - src/gxbench/heterogeneous/scores.py
-      - src/gxbench/heterogeneous/training.py
+      - src/gxbench/heterogeneous
       - src/gxbench/models/heterogeneous
       - src/gxbench/support/jit.py
       - src/gxbench/support/parallel.py
