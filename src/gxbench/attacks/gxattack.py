@@ -46,12 +46,12 @@ class GXAttack(Attack):
             return Ragged.empty(len(problem))
         objective = Objective(problem, self.beta, self.prediction_term)
         block, probabilities = self.optimise(problem, objective)
+        likely = probabilities > 0
+        block, probabilities = block.where(likely), probabilities[likely]
         streams = derive(problem.seed, "samples"), problem.targets
         if self.sampling == "first":
             limits = self.samples, self.min_flips, self.max_flips
             return block.where(_first_draw(probabilities, block.values, block.ptr, *streams, *limits))
-        likely = probabilities > 0
-        block, probabilities = block.where(likely), probabilities[likely]
         owner, sample = np.divmod(np.arange(len(problem) * self.samples), self.samples)
         places = block.positions(owner)
         keys = Ragged(block.values[places.values], places.ptr)
