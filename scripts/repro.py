@@ -22,8 +22,6 @@ from pathlib import Path
 
 ADDRESS = "GXBENCH_STAGE_SOCKET"  # read by stages/common/launch.py
 LIBRARIES = ("torch_geometric", "scipy.stats", "pandas", "pydantic", "ruamel.yaml")
-# DVC parses and rewrites the whole lock file after every stage, and Python would search it for garbage all the while.
-DVC = "import gc, sys; gc.set_threshold(100_000); from dvc.cli import main; sys.exit(main(sys.argv[1:]))"
 
 
 def preload() -> None:
@@ -79,7 +77,7 @@ def become_stage(connection: socket.socket) -> None:
 
 
 def main() -> None:
-    command = [sys.executable, "-P", "-c", DVC, "repro", *sys.argv[1:]]
+    command = [sys.executable, "-m", "dvc", "repro", *sys.argv[1:]]
     # Elsewhere, a fork of a process that has loaded the system's frameworks may crash.
     outcome = serve(command) if sys.platform == "linux" else subprocess.call(command)
     if isinstance(outcome, int):

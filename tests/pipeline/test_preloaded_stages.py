@@ -35,9 +35,16 @@ if sys.argv[1] == "waits":
 """
 PIPELINE = """stages:
   run:
-    foreach: [first, second, fails, waits, last]
+    foreach: [first, second, waits]
     do:
       cmd: sh stages/python stage.py ${item}
+      outs: ["${item}": {cache: false}]
+  fails:
+    cmd: sh stages/python stage.py fails
+    deps: [first, second]
+  last:
+    cmd: sh stages/python stage.py last
+    deps: [waits]
 """
 
 
@@ -58,7 +65,7 @@ def start(tmp_path, monkeypatch):
     code = f"import sys; sys.path[0] = {str(ROOT / 'scripts')!r}\n"
     code += "import repro; repro.LIBRARIES = ['wave']; repro.main()"
     return lambda *stages: subprocess.Popen(
-        [sys.executable, "-c", code, *(f"run@{stage}" for stage in stages)],
+        [sys.executable, "-c", code, *stages],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -76,7 +83,7 @@ def waiting_stage():
 
 
 def test_each_stage_has_the_libraries_but_its_own_code_output_and_exit_status(start):
-    run = start("first", "second", "fails")
+    run = start("fails")
     output = run.communicate(timeout=60)[0]
     for name in ("first", "second"):
         seen = json.loads(Path(name).read_text())
@@ -87,7 +94,7 @@ def test_each_stage_has_the_libraries_but_its_own_code_output_and_exit_status(st
 
 
 def test_ctrl_c_lets_the_stage_tidy_up_and_ends_the_run(start):
-    run, stage = start("waits", "last"), waiting_stage()
+    run, stage = start("last"), waiting_stage()
     os.killpg(run.pid, signal.SIGINT)
     run.communicate(timeout=30)
     assert run.returncode and not stage.is_running()
@@ -95,7 +102,7 @@ def test_ctrl_c_lets_the_stage_tidy_up_and_ends_the_run(start):
 
 
 def test_a_stage_ends_with_the_process_that_dvc_started(start):
-    run, stage = start("waits"), waiting_stage()
+    run, stage = start("run@waits"), waiting_stage()
     (caller,) = [each for each in psutil.Process(run.pid).children(True) if "stage.py" in each.cmdline()]
     caller.kill()
     run.communicate(timeout=30)

@@ -3,10 +3,11 @@
 import re
 import shutil
 from contextlib import chdir
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
-from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
 from ruamel.yaml import YAML
 
@@ -32,42 +33,53 @@ def original(tmp_path_factory):
         shutil.copy(ROOT / file, root)
     with chdir(root):
         Repo.init(no_scm=True).close()
-        return root, inputs()
+        declared = declarations()
+        return root, declared, inputs(declared)
 
 
 @pytest.fixture(autouse=True)
 def stale_after(original, tmp_path, monkeypatch):
     """In a copy of its own: edit a file, and give the stages whose inputs differ from those before."""
-    root, before = original
+    root, declared, before = original
     monkeypatch.chdir(shutil.copytree(root, tmp_path / "project"))
 
     def edited(path, pattern=r"\Z", new="# A comment.\n"):
-        nonlocal before
+        nonlocal declared, before
         text, count = re.subn(pattern, new, Path(path).read_text("utf-8"), count=1, flags=re.MULTILINE)
         assert count
         Path(path).write_text(text, "utf-8")
-        earlier, before = before, inputs()
+        declared = declarations() if path == "params.yaml" else declared
+        earlier, before = before, inputs(declared)
         return {stage for stage, now in before.items() if now != earlier.get(stage)}
 
     return edited
 
 
-def inputs():
-    """For each stage, what DVC compares with its lock once `trace` has run. Earlier stages' data is left out."""
-    trace.main()
-    hashes = {}
-
-    def hashed(dependency):
-        key = dependency.def_path, isinstance(dependency, ParamsDependency) and tuple(dependency.params)
-        if key not in hashes:
-            hashes[key] = dependency.get_hash().value
-        return hashes[key]
-
+def declarations():
+    """For each stage, its dependencies as DVC reads them: a path, and the keys if that is a file of parameters."""
     with Repo() as repo:
         return {
-            stage.addressing: [hashed(each) for each in stage.deps if each.exists]
+            stage.addressing: [
+                (Path(each.fs_path).relative_to(repo.root_dir), getattr(each, "params", None))
+                for each in stage.deps
+            ]
             for stage in repo.index.stages
         }
+
+
+def inputs(declared):
+    """For each stage, what DVC compares with its lock once `trace` has run. DVC's own hashing is much slower."""
+    trace.main()
+    parsed = cache(YAML(typ="safe").load)
+
+    @cache
+    def content(path):
+        return {file: file.read_bytes() for file in (path, *path.rglob("*")) if file.is_file()}
+
+    def value(path, keys):
+        return [reduce(getitem, key.split("."), parsed(path)) for key in keys] if keys else content(path)
+
+    return {stage: [value(*each) for each in dependencies] for stage, dependencies in declared.items()}
 
 
 def source(name):
@@ -83,14 +95,19 @@ def test_the_committed_lists_are_current():
     assert list(dependencies.regenerated()) == [], "run `make dependencies`"
 
 
-def test_a_fresh_clone_has_every_input_since_a_dry_run_stops_at_a_missing_one():
-    with Repo() as repo:
-        missing = {str(each) for each in repo.index.deps if not each.exists}
+def test_a_fresh_clone_has_every_input_since_a_dry_run_stops_at_a_missing_one(original):
+    missing = {str(path) for each in original[1].values() for path, _ in each if not path.exists()}
     assert [path for path in missing if not path.startswith("metrics")] == []  # git holds those
 
 
-def test_a_comment_in_the_cluster_code_makes_no_stage_stale(stale_after):
-    assert stale_after(source("cluster.py")) == set()
+@pytest.mark.parametrize("file", ["cluster.py", "progress.py"])
+def test_a_comment_in_code_that_changes_no_result_makes_no_stage_stale(stale_after, file):
+    assert stale_after(source(file)) == set()
+
+
+def test_a_folder_that_stands_for_its_files_covers_them(stale_after):
+    stale = groups(stale_after(source("predictor.py")))
+    assert {"fit", "attack", "transfer"} <= stale and not {"generate", "train", "conclude"} & stale
 
 
 @pytest.mark.parametrize(
