@@ -93,7 +93,9 @@ def gaps(rows: pd.DataFrame) -> pd.DataFrame:
 def cell(line: pd.Series) -> str:
     digits = 1 if line.metric == "flips" else 3
     bold = "**" * (abs(line["mean"]) > replication.TOLERANCES.get(line.metric, np.inf))
-    return f"{bold}{line['mean']:+.{digits}f}{bold} ± {line.high - line['mean']:.{digits}f}"
+    return (
+        f"{bold}{round(line['mean'], digits) + 0:+.{digits}f}{bold} ± {line.high - line['mean']:.{digits}f}"
+    )
 
 
 def main() -> None:

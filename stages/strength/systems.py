@@ -27,7 +27,7 @@ class System:
 
     @classmethod
     def trained(cls, dataset: str, common: Common, seed: int) -> "System":
-        data = load(dataset, seed=seed)
+        data: Data = load(dataset, seed=seed)
         if (motif := common.motif_datasets.get(dataset)) is None:
             return cls(data, Training().gcn(data, seed), PGExplainer(), np.arange(data.num_nodes), seed)
         return cls(data, motif.model.gcn(data, seed), motif.pgexplainer, np.flatnonzero(data.motif), seed)
