@@ -25,6 +25,7 @@ from gxbench.graph.graph import Variants
 from gxbench.graph.truth import Truth
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.top_sets import TopSets
 from gxbench.support.errors import InputError
 from gxbench.support.failures import FAILED
@@ -52,6 +53,9 @@ class Bench:
     rule: FlipRule | None = None
     measures_faithfulness: bool = False
     executor: Executor = ONE_MACHINE
+    # What does not depend on the explainer, where several benches share it.
+    levels: Faithfulness | None = None  # of the targets' clean scopes; only chance and the ceiling are read
+    stand_in: RelaxableExplainer | None = None  # fitted; see `relaxable`
     _clean_results: dict[int, CleanResults] = field(default_factory=dict, init=False)
     _stand_in: RelaxableExplainer | None = field(default=None, init=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -67,6 +71,9 @@ class Bench:
             self.top_sets,
             self.rule,
             self.measures_faithfulness,
+            ONE_MACHINE,
+            self.levels,
+            self.stand_in,
         )
 
     @property
@@ -155,7 +162,7 @@ class Bench:
             return self.explainer
         with self._lock:
             if self._stand_in is None:
-                self._stand_in = PGExplainer().fit(self.predictor, self.seed)
+                self._stand_in = self.stand_in or PGExplainer().fit(self.predictor, self.seed)
         return self._stand_in
 
     def map(self, work: Callable[[slice, CleanResults], Tables], label: str) -> dict[str, pd.DataFrame]:
@@ -164,7 +171,10 @@ class Bench:
         def with_clean_results(batch: slice) -> Tables:
             if batch.start not in self._clean_results:
                 self._clean_results[batch.start] = self.subject.clean(
-                    self.targets[batch], self.top_sets, with_faithfulness=self.measures_faithfulness
+                    self.targets[batch],
+                    self.top_sets,
+                    with_faithfulness=self.measures_faithfulness,
+                    levels=self.levels and self.levels.take(batch),
                 )
             return work(batch, self._clean_results[batch.start])
 

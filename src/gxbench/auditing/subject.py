@@ -11,6 +11,7 @@ from gxbench.explainers.common.base import Explainer
 from gxbench.graph.graph import Variants
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.top_sets import TopSets
 
 
@@ -25,7 +26,14 @@ class Subject:
     def explain(self, variants: Variants, labels: Tensor, seed: int) -> Explanations:
         return self.explainer.ranked(self.predictor, self.predictor.scopes(variants), labels, seed)
 
-    def clean(self, targets: np.ndarray, top_sets: TopSets, *, with_faithfulness: bool) -> CleanResults:
+    def clean(
+        self,
+        targets: np.ndarray,
+        top_sets: TopSets,
+        *,
+        with_faithfulness: bool,
+        levels: Faithfulness | None = None,
+    ) -> CleanResults:
         variants = Variants.clean(targets)
         output = self.predictor.plain_output(variants)
         labels = self.predictor.task.labels(output)
@@ -33,6 +41,8 @@ class Subject:
             self.explain(variants, labels, self.seed),
             FaithfulnessMeter(self.predictor, self.seed),
         )
+        if levels is not None:
+            meter.remember(explanations.scopes, labels, levels)
         faithfulness = meter.measure(explanations, labels) if with_faithfulness else None
         return CleanResults(explanations, output, labels, top_sets, self.seed, faithfulness)
 

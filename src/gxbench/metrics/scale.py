@@ -17,6 +17,9 @@ class Faithfulness(NamedTuple):
     ceiling: np.ndarray
     least_range: float = LEAST_RANGE
 
+    def take(self, rows: slice | np.ndarray) -> "Faithfulness":
+        return Faithfulness(self.area[rows], self.chance[rows], self.ceiling[rows], self.least_range)
+
     @property
     def columns(self) -> dict[str, np.ndarray]:
         return {"area": self.area, "chance": self.chance, "ceiling": self.ceiling}
