@@ -17,7 +17,6 @@ from run import apart, show
 from torch import Tensor, nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import Data
-from torch_geometric.transforms import RandomLinkSplit
 from torch_geometric.utils import add_self_loops, degree
 
 import gxbench
@@ -27,7 +26,9 @@ from gxbench.attacks.search import Search
 from gxbench.auditing.bench import Bench
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.models.autoencoder import LinkTraining, with_held_out_links
 from gxbench.models.classifier import Training
+from gxbench.models.families import FAMILIES
 from gxbench.support.seeds import seeded_globals
 from gxbench.threats.threat import THREATS
 
@@ -68,9 +69,9 @@ def _gin(inputs: int, outputs: int) -> nn.Module:
 MODELS: dict[str, Callable[[int, int], nn.Module]] = {
     "GCN": lambda features, classes: pyg.GCN(features, WIDTH, 2, classes),
     "GCN with edge weights": lambda features, classes: pyg.GCN(features, WIDTH, 2, classes),
-    "GraphSAGE": lambda features, classes: pyg.GraphSAGE(features, WIDTH, 2, classes),
+    "GraphSAGE": lambda features, classes: FAMILIES["sage"](features, WIDTH, 2, classes),
     "GIN": lambda features, classes: Layers(_gin(features, WIDTH), nn.ReLU(), _gin(WIDTH, classes)),
-    "GAT": lambda features, classes: pyg.GAT(features, WIDTH, 2, classes, heads=2),
+    "GAT": lambda features, classes: FAMILIES["gat"](features, WIDTH, 2, classes),
     "Hand-written": lambda features, classes: Layers(
         HandWritten(features, WIDTH), nn.ReLU(), HandWritten(WIDTH, classes)
     ),
@@ -118,19 +119,9 @@ def per_target(name: str, nodes: int) -> dict[str, str]:
 
 def link_system(data: Data, count: int) -> tuple[nn.Module, Data, list]:
     """A graph autoencoder, the graph without a tenth of its edges, and `count` of those."""
-    with seeded_globals(0):
-        seen, _, unseen = RandomLinkSplit(0, 0.1, is_undirected=True, split_labels=True)(data)
-        model = pyg.GAE(MODELS["GCN"](data.num_features, WIDTH))
-        optimiser = torch.optim.Adam(model.parameters(), 0.01)
-        for _ in range(50):
-            optimiser.zero_grad()
-            model.recon_loss(model.encode(seen.x, seen.edge_index), seen.pos_edge_label_index).backward()
-            optimiser.step()
-    return (
-        model.eval(),
-        Data(seen.x, seen.edge_index),
-        list(map(tuple, unseen.pos_edge_label_index.T[:count].tolist())),
-    )
+    seen = with_held_out_links(data, 0)
+    links = list(map(tuple, seen.edge_label_index.T[:count].tolist()))
+    return LinkTraining().fit(seen, 0), Data(seen.x, seen.edge_index), links
 
 
 def default_audit(folder: Path, name: str, targets: int | None) -> dict[str, str]:
