@@ -130,53 +130,53 @@ sanity:
       inputs: {minor: 0.001, disruptive: 1.0}
       weights: {minor: 0.001, disruptive: 2.0}
 
+# See docs/leaderboard.md.
 leaderboard:
-  seed: 0
-  budgets: [1, 2, 3, 5]
-  ranking_budget: 3
+  sample: {seed: 0, models: 3, targets: 40}  # each model explains the same targets
+  effort:
+    budget: 3  # flips; a molecule gets the default of `analogue`
+    pass_mark: 0.5
+    reduction: 16  # under the pass mark when clean, an explainer gets its default queries divided by this
+    strict_queries: 16
+    convergence: {factor: 4, targets: 4}
   # A new explainer joins with its file in src/gxbench/explainers and one line here.
   explainers:
-    pgexplainer: {fit_nodes: 256}
-    grad: {rank_by: magnitude}
-    gradcam: {}
-    guidedbp: {rank_by: magnitude}
-    ig: {rank_by: magnitude}
-    gnnexplainer: {}
-    subgraphx: {}
-    pgm: {}
-    random: {}
+    refined: {}
+    shapley: {}
+    ig: {}
+    occlusion: {}
+    grad: {}
+    nearest: {}
+    low-degree: {}
     fixed-hash: {}
+    random: {}
+    guidedbp: {}
+    gradcam: {}
+    pgexplainer: {}
+    gnnexplainer: {}
+    pgm: {}
+    subgraphx: {}
+  model_free: [nearest, low-degree, fixed-hash, random]
+  published: [shapley, ig, occlusion, grad, guidedbp, gradcam, pgexplainer, gnnexplainer, pgm, subgraphx]
   smoothed: [grad, pgexplainer]
   smoothing: {samples: 20, remove: 0.1, add: 0.1}
-  # The slowest first, since two run at a time. A source is looked for in $GXBENCH_REFERENCE_DATA first.
-  datasets:
+  # The slowest first, since two run at a time. A `file` is looked for in $GXBENCH_REFERENCE_DATA.
+  tasks:
     ba-shapes:
       source: ba-shapes
-      model: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
+      model: gcn
+      training: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
       embedding_layer: -2
-      targets: 16
-      queries: 32
-      without: [subgraphx, pgm]
-    synhin-imdb:
-      source: imdb
-      synhin: {motifs: 500, features: 16, multi_label: false}
-      targets: 10
-      attack: search
-      queries: 8
-      sanity: false
-      without: [gradcam, guidedbp, subgraphx, pgm, smoothed-grad, smoothed-pgexplainer]
-    cora: {source: cora, targets: 21, queries: 32, without: [subgraphx, pgm]}
-    tree-grid:
-      source: tree-grid
-      model: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
-      embedding_layer: -2
-      targets: 20
-      queries: 32
-      without: [subgraphx]
+    cora-links: {source: cora, file: cora, model: gae}
+    synhin: {source: imdb, synhin: {motifs: 500, features: 16, multi_label: false}, model: hgt}
+    cora: {source: cora, file: cora, model: gat, training: {epochs: 100, weight_decay: 0.0005}}
+    minesweeper: {source: minesweeper, file: heterophilous/minesweeper.npz, model: sage, training: {epochs: 200}}
+    mutagenicity: {source: mutagenicity, file: molecules/Mutagenicity.zip, model: gine}
+    benzene: {source: benzene, file: molecules/benzene_smiles.csv, model: gine}
+    fluoride-carbonyl: {source: fluoride-carbonyl, file: molecules/logic7_smiles.csv, model: gine}
+    syn2: {source: syn2, model: gcn}
     tree-cycles:
       source: tree-cycles
-      model: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
+      model: gcn
+      training: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
       embedding_layer: -2
-      targets: 20
-      queries: 32
-    syn2: {source: syn2, targets: 20, queries: 32}

@@ -1,1 +1,1 @@
-"""Every explainer under the strongest attack, beside its accuracy and fidelity."""
+"""Every explainer on ten tasks, ranked by the faithfulness that survives an attack."""

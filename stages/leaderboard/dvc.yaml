@@ -4,124 +4,24 @@ vars:
 
 stages:
   prepare:
-    foreach: ${leaderboard.datasets}
+    foreach: ${leaderboard.tasks}
     do:
       wdir: ../..
       cmd: sh stages/python stages/leaderboard/prepare.py ${key}
       deps:
         - stages/leaderboard/prepare.py
         - src/gxbench/api/synhin.py
-        - src/gxbench/core/ragged.py
-        - src/gxbench/datasets/arrays.py
-        - src/gxbench/datasets/ba_2motifs.py
-        - src/gxbench/datasets/csv_folder.py
-        - src/gxbench/datasets/delimited.py
-        - src/gxbench/datasets/edge_table.py
-        - src/gxbench/datasets/features.py
-        - src/gxbench/datasets/graph_list.py
-        - src/gxbench/datasets/graphxai.py
-        - src/gxbench/datasets/labels.py
-        - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules/chemistry.py
-        - src/gxbench/datasets/molecules/published.py
-        - src/gxbench/datasets/molecules/smiles_table.py
-        - src/gxbench/datasets/molecules/truths.py
-        - src/gxbench/datasets/motif_graphs.py
-        - src/gxbench/datasets/named_arrays.py
-        - src/gxbench/datasets/names.py
-        - src/gxbench/datasets/node_ids.py
-        - src/gxbench/datasets/node_table.py
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/ogb.py
-        - src/gxbench/datasets/parquet.py
-        - src/gxbench/datasets/pickles.py
-        - src/gxbench/datasets/planetoid.py
-        - src/gxbench/datasets/reading.py
-        - src/gxbench/datasets/saved_graphs.py
-        - src/gxbench/datasets/shapeggen.py
-        - src/gxbench/datasets/splits.py
-        - src/gxbench/datasets/synhin
-        - src/gxbench/datasets/table.py
-        - src/gxbench/datasets/text.py
-        - src/gxbench/datasets/torch_files.py
-        - src/gxbench/datasets/truth.py
-        - src/gxbench/datasets/tu.py
-        - src/gxbench/datasets/typed_arrays.py
-        - src/gxbench/datasets/typed_graphs.py
-        - src/gxbench/datasets/undirected.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/graph/schema.py
-        - src/gxbench/heterogeneous/extraction.py
-        - src/gxbench/heterogeneous/training.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/models/heterogeneous
-        - src/gxbench/models/sparse_gcn.py
-        - src/gxbench/models/weights.py
-        - src/gxbench/support/jit.py
-        - src/gxbench/support/moving.py
-        - src/gxbench/support/parallel.py
-        - src/gxbench/support/seeds.py
-        - src/gxbench/support/settings.py
-        - src/gxbench/support/simd.py
-        - stages/common/params.py
-        - stages/leaderboard/settings.py
-        - stages/leaderboard/systems.py
-      params:
-        - leaderboard.seed
-        - leaderboard.datasets.${key}
-        - stages/traced.yaml:
-            - versions.charset-normalizer
-            - versions.clevercsv
-            - versions.fsspec
-            - versions.llvmlite
-            - versions.numba
-            - versions.numpy
-            - versions.pandas
-            - versions.pyarrow
-            - versions.pydantic
-            - versions.rdkit
-            - versions.ruamel-yaml
-            - versions.scikit-learn
-            - versions.scipy
-            - versions.torch
-            - versions.torch-geometric
-            - versions.xgboost
-            - versions.xgboost-cpu
-      outs:
-        - data/leaderboard/${key}.npz
-
-  score:
-    foreach: ${leaderboard.explainers}
-    do:
-      wdir: ../..
-      cmd: sh stages/python stages/leaderboard/score.py ${key}
-      deps:
-        - stages/leaderboard/score.py
-        - data/leaderboard
-        - src/gxbench/api/synhin.py
-        - src/gxbench/attacks/common/aims.py
-        - src/gxbench/attacks/common/base.py
-        - src/gxbench/attacks/common/beam.py
-        - src/gxbench/attacks/common/candidates.py
-        - src/gxbench/attacks/common/evolution.py
-        - src/gxbench/attacks/common/mask_attack.py
-        - src/gxbench/attacks/common/mutations.py
-        - src/gxbench/attacks/common/objective.py
-        - src/gxbench/attacks/common/pairs.py
-        - src/gxbench/attacks/common/projection.py
-        - src/gxbench/attacks/common/queries.py
-        - src/gxbench/attacks/common/selection.py
-        - src/gxbench/attacks/common/shortlist.py
-        - src/gxbench/attacks/common/soft_scope.py
+        - src/gxbench/attacks/common
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py
+        - src/gxbench/attacks/local.py
         - src/gxbench/attacks/loss.py
         - src/gxbench/attacks/search.py
         - src/gxbench/attacks/worst_case.py
+        - src/gxbench/auditing/analogue_bench.py
+        - src/gxbench/auditing/analogue_rows.py
         - src/gxbench/auditing/bench.py
-        - src/gxbench/auditing/failure_log.py
         - src/gxbench/auditing/faithfulness_rows.py
-        - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
         - src/gxbench/auditing/measuring.py
@@ -141,10 +41,7 @@ stages:
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules/chemistry.py
-        - src/gxbench/datasets/molecules/published.py
-        - src/gxbench/datasets/molecules/smiles_table.py
-        - src/gxbench/datasets/molecules/truths.py
+        - src/gxbench/datasets/molecules
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -193,29 +90,181 @@ stages:
         - src/gxbench/explainers/common/mask_loss.py
         - src/gxbench/explainers/common/pair_mlp.py
         - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/fixed_hash.py
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
+        - src/gxbench/models/autoencoder.py
         - src/gxbench/models/classifier.py
+        - src/gxbench/models/families.py
+        - src/gxbench/models/gine.py
         - src/gxbench/models/heterogeneous
         - src/gxbench/models/sparse_gcn.py
         - src/gxbench/models/weights.py
-        - src/gxbench/randomisation/base.py
-        - src/gxbench/randomisation/cascade.py
-        - src/gxbench/randomisation/complexity.py
-        - src/gxbench/randomisation/emprt.py
-        - src/gxbench/randomisation/explaining.py
+        - src/gxbench/report/tidy.py
+        - src/gxbench/support/failures.py
+        - src/gxbench/support/jit.py
+        - src/gxbench/support/moving.py
+        - src/gxbench/support/parallel.py
+        - src/gxbench/support/scratch.py
+        - src/gxbench/support/seeds.py
+        - src/gxbench/support/settings.py
+        - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
+        - src/gxbench/tasks
+        - src/gxbench/threats
+        - stages/common/artefacts.py
+        - stages/common/params.py
+        - stages/leaderboard/mutagenicity.py
+        - stages/leaderboard/networks.py
+        - stages/leaderboard/settings.py
+        - stages/leaderboard/sources.py
+        - stages/leaderboard/stored.py
+        - stages/leaderboard/systems.py
+      params:
+        - device
+        - leaderboard.sample
+        - leaderboard.tasks.${key}
+        - stages/traced.yaml:
+            - versions.charset-normalizer
+            - versions.clevercsv
+            - versions.fsspec
+            - versions.llvmlite
+            - versions.numba
+            - versions.numpy
+            - versions.pandas
+            - versions.pyarrow
+            - versions.pydantic
+            - versions.rdkit
+            - versions.ruamel-yaml
+            - versions.scikit-learn
+            - versions.scipy
+            - versions.torch
+            - versions.torch-geometric
+            - versions.xgboost
+            - versions.xgboost-cpu
+      outs:
+        - data/leaderboard/${key}.npz
+        - metrics/leaderboard/models/${key}.csv: {cache: false}
+
+  score:
+    foreach: ${leaderboard.explainers}
+    do:
+      wdir: ../..
+      cmd: sh stages/python stages/leaderboard/score.py ${key}
+      deps:
+        - stages/leaderboard/score.py
+        - data/leaderboard
+        - src/gxbench/adapters/by_type.py
+        - src/gxbench/adapters/classes.py
+        - src/gxbench/adapters/function.py
+        - src/gxbench/adapters/outside.py
+        - src/gxbench/adapters/pyg.py
+        - src/gxbench/adapters/pyg_masks.py
+        - src/gxbench/adapters/trials.py
+        - src/gxbench/adapters/views.py
+        - src/gxbench/api/contract.py
+        - src/gxbench/attacks/common
+        - src/gxbench/attacks/deduction.py
+        - src/gxbench/attacks/gxattack.py
+        - src/gxbench/attacks/local.py
+        - src/gxbench/attacks/loss.py
+        - src/gxbench/attacks/search.py
+        - src/gxbench/attacks/worst_case.py
+        - src/gxbench/auditing/analogue_bench.py
+        - src/gxbench/auditing/analogue_rows.py
+        - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/faithfulness_rows.py
+        - src/gxbench/auditing/inputs.py
+        - src/gxbench/auditing/links.py
+        - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/methods.py
+        - src/gxbench/auditing/molecule_truths.py
+        - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
+        - src/gxbench/auditing/rows.py
+        - src/gxbench/auditing/subject.py
+        - src/gxbench/auditing/targets.py
+        - src/gxbench/core
+        - src/gxbench/datasets/arrays.py
+        - src/gxbench/datasets/ba_2motifs.py
+        - src/gxbench/datasets/csv_folder.py
+        - src/gxbench/datasets/delimited.py
+        - src/gxbench/datasets/edge_table.py
+        - src/gxbench/datasets/features.py
+        - src/gxbench/datasets/flattening.py
+        - src/gxbench/datasets/graph_list.py
+        - src/gxbench/datasets/graphxai.py
+        - src/gxbench/datasets/labels.py
+        - src/gxbench/datasets/loading.py
+        - src/gxbench/datasets/molecules
+        - src/gxbench/datasets/motif_graphs.py
+        - src/gxbench/datasets/named_arrays.py
+        - src/gxbench/datasets/names.py
+        - src/gxbench/datasets/node_ids.py
+        - src/gxbench/datasets/node_table.py
+        - src/gxbench/datasets/npz.py
+        - src/gxbench/datasets/ogb.py
+        - src/gxbench/datasets/parquet.py
+        - src/gxbench/datasets/pickles.py
+        - src/gxbench/datasets/planetoid.py
+        - src/gxbench/datasets/reading.py
+        - src/gxbench/datasets/saved_graphs.py
+        - src/gxbench/datasets/shapeggen.py
+        - src/gxbench/datasets/splits.py
+        - src/gxbench/datasets/table.py
+        - src/gxbench/datasets/text.py
+        - src/gxbench/datasets/torch_files.py
+        - src/gxbench/datasets/truth.py
+        - src/gxbench/datasets/tu.py
+        - src/gxbench/datasets/typed_arrays.py
+        - src/gxbench/datasets/typed_graphs.py
+        - src/gxbench/datasets/undirected.py
+        - src/gxbench/datasets/validation.py
+        - src/gxbench/engine/back_ends.py
+        - src/gxbench/engine/batching.py
+        - src/gxbench/engine/calibration.py
+        - src/gxbench/engine/calling
+        - src/gxbench/engine/crops
+        - src/gxbench/engine/devices.py
+        - src/gxbench/engine/excerpt.py
+        - src/gxbench/engine/features.py
+        - src/gxbench/engine/gcn
+        - src/gxbench/engine/incremental
+        - src/gxbench/engine/node_subgraphs.py
+        - src/gxbench/engine/predictor.py
+        - src/gxbench/engine/program.py
+        - src/gxbench/engine/readout.py
+        - src/gxbench/engine/relaxation.py
+        - src/gxbench/engine/trace.py
+        - src/gxbench/engine/tracking.py
+        - src/gxbench/engine/trials.py
+        - src/gxbench/engine/weighting.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/graph
+        - src/gxbench/heterogeneous/training.py
+        - src/gxbench/metrics
+        - src/gxbench/models/autoencoder.py
+        - src/gxbench/models/classifier.py
+        - src/gxbench/models/families.py
+        - src/gxbench/models/gine.py
+        - src/gxbench/models/heterogeneous
+        - src/gxbench/models/sparse_gcn.py
+        - src/gxbench/models/weights.py
         - src/gxbench/randomisation/layers.py
-        - src/gxbench/randomisation/model_check.py
-        - src/gxbench/randomisation/mprt.py
-        - src/gxbench/randomisation/noise.py
-        - src/gxbench/randomisation/pools.py
-        - src/gxbench/randomisation/run.py
-        - src/gxbench/randomisation/similarity.py
-        - src/gxbench/randomisation/smprt.py
-        - src/gxbench/randomisation/vectors.py
+        - src/gxbench/randomisation/other_weights.py
+        - src/gxbench/report/estimates.py
+        - src/gxbench/report/measures.py
+        - src/gxbench/report/qualifications.py
+        - src/gxbench/report/tidy.py
+        - src/gxbench/report/verdict.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
@@ -225,18 +274,25 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks
-        - src/gxbench/threats/referee.py
-        - src/gxbench/threats/threat.py
+        - src/gxbench/threats
+        - stages/common/artefacts.py
         - stages/common/params.py
+        - stages/leaderboard/cell.py
+        - stages/leaderboard/clean.py
+        - stages/leaderboard/counting.py
         - stages/leaderboard/entry.py
+        - stages/leaderboard/mutagenicity.py
+        - stages/leaderboard/networks.py
         - stages/leaderboard/settings.py
+        - stages/leaderboard/stored.py
         - stages/leaderboard/systems.py
       params:
         - device
-        - leaderboard.seed
-        - leaderboard.budgets
-        - leaderboard.datasets
+        - leaderboard.sample
+        - leaderboard.effort
+        - leaderboard.tasks
         - leaderboard.explainers.${key}
         - stages/traced.yaml:
             - code.${key}
@@ -268,34 +324,33 @@ stages:
       deps:
         - stages/leaderboard/smooth.py
         - data/leaderboard
-        - src/gxbench/api/synhin.py
-        - src/gxbench/attacks/common/aims.py
-        - src/gxbench/attacks/common/base.py
-        - src/gxbench/attacks/common/beam.py
-        - src/gxbench/attacks/common/candidates.py
-        - src/gxbench/attacks/common/evolution.py
-        - src/gxbench/attacks/common/mask_attack.py
-        - src/gxbench/attacks/common/mutations.py
-        - src/gxbench/attacks/common/objective.py
-        - src/gxbench/attacks/common/pairs.py
-        - src/gxbench/attacks/common/projection.py
-        - src/gxbench/attacks/common/queries.py
-        - src/gxbench/attacks/common/selection.py
-        - src/gxbench/attacks/common/shortlist.py
-        - src/gxbench/attacks/common/soft_scope.py
+        - src/gxbench/adapters/by_type.py
+        - src/gxbench/adapters/classes.py
+        - src/gxbench/adapters/function.py
+        - src/gxbench/adapters/outside.py
+        - src/gxbench/adapters/pyg.py
+        - src/gxbench/adapters/pyg_masks.py
+        - src/gxbench/adapters/trials.py
+        - src/gxbench/adapters/views.py
+        - src/gxbench/api/contract.py
+        - src/gxbench/attacks/common
         - src/gxbench/attacks/deduction.py
         - src/gxbench/attacks/gxattack.py
+        - src/gxbench/attacks/local.py
         - src/gxbench/attacks/loss.py
         - src/gxbench/attacks/search.py
         - src/gxbench/attacks/worst_case.py
+        - src/gxbench/auditing/analogue_bench.py
+        - src/gxbench/auditing/analogue_rows.py
         - src/gxbench/auditing/bench.py
-        - src/gxbench/auditing/failure_log.py
         - src/gxbench/auditing/faithfulness_rows.py
-        - src/gxbench/auditing/fidelity.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
         - src/gxbench/auditing/measuring.py
+        - src/gxbench/auditing/methods.py
+        - src/gxbench/auditing/molecule_truths.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
@@ -311,10 +366,7 @@ stages:
         - src/gxbench/datasets/graphxai.py
         - src/gxbench/datasets/labels.py
         - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules/chemistry.py
-        - src/gxbench/datasets/molecules/published.py
-        - src/gxbench/datasets/molecules/smiles_table.py
-        - src/gxbench/datasets/molecules/truths.py
+        - src/gxbench/datasets/molecules
         - src/gxbench/datasets/motif_graphs.py
         - src/gxbench/datasets/named_arrays.py
         - src/gxbench/datasets/names.py
@@ -329,7 +381,6 @@ stages:
         - src/gxbench/datasets/saved_graphs.py
         - src/gxbench/datasets/shapeggen.py
         - src/gxbench/datasets/splits.py
-        - src/gxbench/datasets/synhin
         - src/gxbench/datasets/table.py
         - src/gxbench/datasets/text.py
         - src/gxbench/datasets/torch_files.py
@@ -366,27 +417,22 @@ stages:
         - src/gxbench/explainers/pgexplainer.py
         - src/gxbench/explainers/smoothed.py
         - src/gxbench/graph
-        - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
+        - src/gxbench/models/autoencoder.py
         - src/gxbench/models/classifier.py
+        - src/gxbench/models/families.py
+        - src/gxbench/models/gine.py
         - src/gxbench/models/heterogeneous
         - src/gxbench/models/sparse_gcn.py
         - src/gxbench/models/weights.py
-        - src/gxbench/randomisation/base.py
-        - src/gxbench/randomisation/cascade.py
-        - src/gxbench/randomisation/complexity.py
-        - src/gxbench/randomisation/emprt.py
-        - src/gxbench/randomisation/explaining.py
         - src/gxbench/randomisation/layers.py
-        - src/gxbench/randomisation/model_check.py
-        - src/gxbench/randomisation/mprt.py
-        - src/gxbench/randomisation/noise.py
-        - src/gxbench/randomisation/pools.py
-        - src/gxbench/randomisation/run.py
-        - src/gxbench/randomisation/similarity.py
-        - src/gxbench/randomisation/smprt.py
-        - src/gxbench/randomisation/vectors.py
+        - src/gxbench/randomisation/other_weights.py
+        - src/gxbench/report/estimates.py
+        - src/gxbench/report/measures.py
+        - src/gxbench/report/qualifications.py
+        - src/gxbench/report/tidy.py
+        - src/gxbench/report/verdict.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
         - src/gxbench/support/moving.py
@@ -396,18 +442,25 @@ stages:
         - src/gxbench/support/seeds.py
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
+        - src/gxbench/support/tables.py
         - src/gxbench/tasks
-        - src/gxbench/threats/referee.py
-        - src/gxbench/threats/threat.py
+        - src/gxbench/threats
+        - stages/common/artefacts.py
         - stages/common/params.py
+        - stages/leaderboard/cell.py
+        - stages/leaderboard/clean.py
+        - stages/leaderboard/counting.py
         - stages/leaderboard/entry.py
+        - stages/leaderboard/mutagenicity.py
+        - stages/leaderboard/networks.py
         - stages/leaderboard/settings.py
+        - stages/leaderboard/stored.py
         - stages/leaderboard/systems.py
       params:
         - device
-        - leaderboard.seed
-        - leaderboard.budgets
-        - leaderboard.datasets
+        - leaderboard.sample
+        - leaderboard.effort
+        - leaderboard.tasks
         - leaderboard.explainers.${item}
         - leaderboard.smoothing
         - stages/traced.yaml:
@@ -442,12 +495,17 @@ stages:
       - src/gxbench/report/tidy.py
       - src/gxbench/support/settings.py
       - stages/common/params.py
-      - stages/leaderboard/curves.py
+      - stages/leaderboard/figure.py
+      - stages/leaderboard/findings.py
+      - stages/leaderboard/intervals.py
+      - stages/leaderboard/leaderboard.md.jinja
+      - stages/leaderboard/results.py
       - stages/leaderboard/settings.py
       - stages/leaderboard/tables.py
     params:
       - leaderboard
       - stages/traced.yaml:
+          - versions.jinja2
           - versions.matplotlib
           - versions.numpy
           - versions.pandas
@@ -458,6 +516,7 @@ stages:
     outs:
       - metrics/leaderboard.csv: {cache: false}
       - metrics/leaderboard-intervals.csv: {cache: false}
+      - metrics/leaderboard.md: {cache: false}
       - docs/leaderboard.md: {cache: false}
     metrics:
       - metrics/leaderboard.json: {cache: false}

@@ -1,4 +1,4 @@
-"""Measure and attack one explainer on every dataset."""
+"""Measure and attack one explainer on every task."""
 
 from functools import partial
 

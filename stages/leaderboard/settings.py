@@ -1,57 +1,86 @@
-"""The `leaderboard` block of `params.yaml`."""
+"""The `leaderboard` block of `params.yaml`, and where its stages write."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from gxbench.support.settings import Settings
 from stages.common.params import read_block
 
+RESULTS = Path("metrics", "leaderboard")
+FLOOR = -1.0  # the lowest faithfulness, which is what no explanation gets after the attack
 
-class Dataset(Settings):
+
+class Task(Settings):
     source: str  # what `gxbench.load` takes, or a SynHIN preset if `synhin` is given
-    model: dict[str, Any] = Field(default_factory=dict)  # training settings
-    synhin: dict[str, Any] | None = None  # the generator's settings; the model is then an HGT
-    targets: PositiveInt
-    attack: Literal["worst-case", "search"] = "worst-case"
-    queries: PositiveInt  # per flip, the same for every explainer
-    sanity: bool = True  # run the randomisation test
+    file: str | None = None  # its place in the folder of reference data
+    synhin: dict[str, Any] | None = None  # the generator's settings
+    model: Literal["gcn", "gat", "sage", "gae", "hgt", "gine"]
+    training: dict[str, Any] = Field(default_factory=dict)
     embedding_layer: int = -1  # where PGExplainer reads z
-    without: list[str] = Field(default_factory=list)  # entries that cannot run here, or not in time
+    # Entries too dear to search against here. Under the pass mark, they face one set of random local flips.
+    unsearched: list[str] = Field(default_factory=list)
+
+    @property
+    def of_molecules(self) -> bool:
+        return self.model == "gine"
+
+
+class Sample(Settings):
+    seed: int = Field(ge=0)
+    models: int = Field(ge=2)
+    targets: int = Field(ge=2)
+
+
+class Convergence(Settings):
+    factor: int = Field(ge=2)  # times the default queries
+    targets: int = Field(ge=2)  # the first of each task's, which are in random order
+
+
+class Effort(Settings):
+    budget: PositiveInt
+    pass_mark: float = Field(gt=0, lt=1)
+    reduction: PositiveInt
+    strict_queries: PositiveInt
+    convergence: Convergence
 
 
 class Leaderboard(Settings):
-    seed: int = Field(ge=0)
-    budgets: list[PositiveInt] = Field(min_length=1)
-    ranking_budget: PositiveInt
-    datasets: dict[str, Dataset]
+    sample: Sample
+    effort: Effort
+    tasks: dict[str, Task] = Field(min_length=1)
     explainers: dict[str, dict[str, Any]]
+    model_free: list[str]
+    published: list[str]
     smoothed: list[str]
     smoothing: dict[str, Any]
 
-    @field_validator("budgets")
-    @classmethod
-    def _rising(cls, budgets: list[int]) -> list[int]:
-        if budgets != sorted(set(budgets)):
-            raise ValueError(f"must rise, got {budgets}")
-        return budgets
-
-    @field_validator("ranking_budget")
-    @classmethod
-    def _among_budgets(cls, budget: int, info: Any) -> int:
-        if budget not in info.data.get("budgets", [budget]):
-            raise ValueError(f"must be one of the budgets, got {budget}")
-        return budget
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        lists = {"model_free": self.model_free, "published": self.published, "smoothed": self.smoothed}
+        lists |= {f"tasks.{name}.unsearched": task.unsearched for name, task in self.tasks.items()}
+        for key, names in lists.items():
+            if unknown := [name for name in names if name not in self.entries]:
+                raise ValueError(f"{key}: {unknown[0]!r} is not among the explainers")
+        return self
 
     @property
     def entries(self) -> list[str]:
-        return [*self.explainers, *(f"smoothed-{name}" for name in self.smoothed)]
+        return [*self.explainers, *map(smoothed_name, self.smoothed)]
 
 
 def read_settings() -> Leaderboard:
     return read_block("leaderboard", Leaderboard)
 
 
+def smoothed_name(explainer: str) -> str:
+    return f"smoothed-{explainer}"
+
+
 def rows_path(entry: str) -> Path:
-    return Path("metrics", "leaderboard", f"{entry}.csv")
+    return RESULTS / f"{entry}.csv"
+
+
+def models_path(task: str) -> Path:
+    return RESULTS / "models" / f"{task}.csv"

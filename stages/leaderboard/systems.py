@@ -1,67 +1,78 @@
-"""The leaderboard's graphs and trained models."""
+"""A task's trained models, with all that the explainers share: targets, chance and ceiling, and the stand-in."""
 
-import hashlib
-import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor, nn
-from torch_geometric.data import Data, HeteroData
 
-from gxbench.api.synhin import synhin
-from gxbench.datasets.loading import load
-from gxbench.datasets.npz import read_npz, write_npz
-from gxbench.heterogeneous import training as heterogeneous
-from gxbench.models.classifier import Training
+from gxbench.auditing.analogue_bench import AnalogueBench, Molecules
+from gxbench.auditing.bench import Bench
+from gxbench.auditing.inputs import open_inputs
+from gxbench.engine.predictor import Predictor
+from gxbench.execution.executor import Executor
+from gxbench.explainers.common.base import Explainer
+from gxbench.explainers.pgexplainer import PGExplainer
+from gxbench.graph.truth import Truth
+from gxbench.metrics.scale import Faithfulness
+from gxbench.metrics.top_sets import TopSets
 from gxbench.models.weights import weights_of, with_weights
-from gxbench.support.errors import InputError, checked
-from stages.leaderboard.settings import Dataset
+from gxbench.support.seeds import derive
+from stages.common.artefacts import path_of, read_groups, write_groups
+from stages.leaderboard.mutagenicity import with_hydrogens
+from stages.leaderboard.networks import network_of
+from stages.leaderboard.settings import Sample, Task
+from stages.leaderboard.stored import TaskData, data_arrays, data_from
 
 
-def train(name: str, dataset: Dataset, seed: int) -> None:
-    data, training = _graph(dataset, seed), _training(name, dataset)
-    model = training.gcn(data, seed) if isinstance(training, Training) else training.fit("hgt", data, seed)
-    write_npz(weights_of(model) | {"graph_sha256": np.array(_content(data))}, _path(name))
+@dataclass(frozen=True, eq=False)
+class System:
+    """One trained model of a task."""
+
+    task: Task
+    data: TaskData
+    predictor: Predictor
+    truth: Truth | None
+    seed: int
+    targets: np.ndarray
+    levels: Faithfulness
+    stand_in: PGExplainer  # what gradient attacks attack where an explainer has no gradients
+
+    def bench(self, fitted: Explainer, count: int | None = None) -> Bench:
+        """On the first `count` targets, in one thread."""
+        targets, levels = self.targets[:count], self.levels.take(slice(count))
+        bench = Bench(
+            self.predictor, fitted, targets, self.seed, self.truth, TopSets(),
+            measures_faithfulness=True, executor=Executor(1), levels=levels, stand_in=self.stand_in,
+        )  # fmt: skip
+        if not isinstance(self.data, list):
+            return bench
+        featurise = with_hydrogens if self.task.source == "mutagenicity" else None
+        return AnalogueBench.of(bench, Molecules.of(self.data, targets, self.predictor, featurise))
 
 
-def restore(name: str, dataset: Dataset, seed: int) -> tuple[nn.Module, Data | HeteroData]:
-    data, training = _graph(dataset, seed), _training(name, dataset)
-    weights = read_npz(_path(name))
-    if weights.pop("graph_sha256", None) != _content(data):
-        raise InputError(
-            f"{name}: not the graph that its model was trained on; "
-            f"run `dvc repro --force stages/leaderboard/dvc.yaml:prepare@{name}`"
-        )
-    model = training.untrained(data) if isinstance(training, Training) else training.build("hgt", data)
-    return with_weights(model, weights), data
+def model_seeds(sample: Sample) -> list[int]:
+    return [derive(sample.seed, "model", number) for number in range(sample.models)]
 
 
-def _graph(dataset: Dataset, seed: int) -> Data | HeteroData:
-    if dataset.synhin is None:
-        return load(_located(dataset.source), seed=seed)
-    return synhin(dataset.source, seed=seed, **dataset.synhin)
+def write_systems(name: str, systems: list[System], weights: list[dict[str, np.ndarray]]) -> None:
+    groups = {"data": data_arrays(systems[0].data), "sample": {"targets": systems[0].targets}}
+    for number, system in enumerate(systems):
+        groups[f"model {number}"], groups[f"levels {number}"] = weights[number], system.levels.columns
+        groups[f"stand-in {number}"] = weights_of(system.stand_in.mlp)
+    write_groups(groups, _path(name))
 
 
-def _located(source: str) -> str | Path:
-    """Where a dataset lies differs between machines and changes no result, so it is no parameter."""
-    folder = os.environ.get("GXBENCH_REFERENCE_DATA")
-    return Path(folder, source) if folder and Path(folder, source).exists() else source
-
-
-def _content(data: Data | HeteroData) -> str:
-    """It is stored with the weights, so that the later stages depend on what the graph holds."""
-    digest = hashlib.sha256()
-    for store in data.stores:
-        for key, value in sorted(store.items()):
-            if isinstance(value, Tensor):
-                digest.update(f"{key} {list(value.shape)}".encode() + value.numpy().tobytes())
-    return digest.hexdigest()
-
-
-def _training(name: str, dataset: Dataset) -> Training | heterogeneous.Training:
-    kind = Training if dataset.synhin is None else heterogeneous.Training
-    return checked(f"leaderboard.datasets.{name}.model", kind, dataset.model)
+def read_systems(name: str, task: Task, sample: Sample, device: str = "cpu") -> list[System]:
+    groups, systems = read_groups(_path(name)), []
+    data, targets = data_from(groups["data"]), groups["sample"]["targets"]
+    for number, seed in enumerate(model_seeds(sample)):
+        model = with_weights(network_of(name, task).untrained(data), groups[f"model {number}"])
+        predictor, _, truth = open_inputs(model, data, device=device)
+        levels = Faithfulness(**groups[f"levels {number}"], least_range=predictor.task.least_range)
+        stand_in = PGExplainer().restore(predictor, groups[f"stand-in {number}"])
+        systems.append(System(task, data, predictor, truth, seed, targets, levels, stand_in))
+    return systems
 
 
 def _path(name: str) -> Path:
-    return Path("data", "leaderboard", f"{name}.npz")
+    return path_of("leaderboard", name)

@@ -1,116 +1,152 @@
-"""The entries' rows as tables and a page."""
+"""The leaderboard's tables, in Markdown."""
+
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from gxbench.report.tidy import interval
-from stages.leaderboard.settings import Leaderboard, rows_path
+from stages.leaderboard.intervals import Estimate, estimate
+from stages.leaderboard.results import CLEAN, LONGER, OVERALL, ROBUST, Results
+from stages.leaderboard.settings import models_path
 
-KEYS = ["dataset", "explainer", "attack", "threat", "budget"]
-CONTROLS = {"fixed-hash": "ignores the model", "random": "noise, not an attack's success"}
-
-
-def read_rows(settings: Leaderboard) -> pd.DataFrame:
-    rows = pd.concat([pd.read_csv(rows_path(entry)).assign(explainer=entry) for entry in settings.entries])
-    rows["fidelity_plus_gain"] = rows.fidelity_plus - rows.fidelity_plus_chance
-    rows["fidelity_minus_gain"] = rows.fidelity_minus_chance - rows.fidelity_minus
-    return rows[rows.status == "ok"].drop(columns="status").reset_index(drop=True)
-
-
-def summarise(rows: pd.DataFrame) -> pd.DataFrame:
-    """Tidy, with a 95% interval over targets. With attack "none", the cosines are the noise floor."""
-    values = rows.drop(columns="target").melt(KEYS, var_name="metric").dropna()
-    records = [
-        (*key, group.std(), len(group), *interval(group))
-        for key, group in values.groupby([*KEYS, "metric"]).value
-    ]
-    table = pd.DataFrame(records, columns=[*KEYS, "metric", "std", "targets", "mean", "low", "high"])
-    return table[[*KEYS, "metric", "mean", "std", "low", "high", "targets"]]
+MODELS = {
+    "gcn": "GCN",
+    "gat": "GAT",
+    "sage": "GraphSAGE",
+    "gae": "Graph autoencoder",
+    "hgt": "HGT",
+    "gine": "GINE",
+}
+MEASURES = {
+    ROBUST: "Robust faithfulness",
+    CLEAN: "Clean faithfulness",
+    "robust_fidelity": "Robust Fidelity",
+    "cosine_shared": "Shared cosine",
+    "auroc": "Truth AUROC",
+}
+EFFORTS = {"default": "default", "reduced": "fewer queries", "random": "random edits"}
 
 
-def ranked_datasets(settings: Leaderboard) -> list[str]:
-    """Those on which every explainer ran, so that one mean compares like with like."""
-    return [name for name, dataset in settings.datasets.items() if not dataset.without]
+def number(value: float, digits: int = 2, sign: str = "") -> str:
+    return "–" if pd.isna(value) else f"{round(value, digits) + 0:{sign}.{digits}f}".replace("-", "−")
 
 
-def ranking(rows: pd.DataFrame, settings: Leaderboard, datasets: list[str]) -> dict[str, dict[str, tuple]]:
-    """By explainer, the most robust first: each headline measure's mean and interval over the pooled targets."""
-    table = {}
-    for explainer, own in rows[rows.dataset.isin(datasets)].groupby("explainer", sort=False):
-        clean = own[own.attack == "none"]
-        paper, strict = (
-            own[(own.threat == name) & (own.budget == settings.ranking_budget)]
-            for name in ("paper", "strict")
-        )
-        measures = {
-            "strict": strict.cosine_shared,
-            "noise_floor": clean.cosine_shared,
-            "paper": paper.cosine,
-            **{name: clean[name] for name in ("fidelity_plus_gain", "fidelity_minus_gain", "sanity")},
-            **{name: clean[name] for name in ("gea_clean", "gea_chance", "gea_ceiling")},
-        }
-        table[explainer] = {name: interval(values) for name, values in measures.items()}
-    return dict(sorted(table.items(), key=lambda item: (item[0] in CONTROLS, -item[1]["strict"][0])))
+def with_margin(figure: Estimate, digits: int = 2, sign: str = "") -> str:
+    margin = "" if pd.isna(figure.margin) else f" ± {number(figure.margin, digits)}"
+    return number(figure.mean, digits, sign) + margin
 
 
-def markdown(table: dict[str, dict[str, tuple]]) -> str:
-    def cell(figures: tuple, margin: bool = True) -> str:
-        mean, _, high = figures
-        if pd.isna(mean):
-            return "–"
-        return f"{round(mean, 2) + 0:.2f}" + (f" ± {high - mean:.2f}" if margin and high > mean else "")
+def robust(results: Results, entry: str, task: str = OVERALL) -> str:
+    return "≤ " * results.is_bound(entry, task) + with_margin(results.figure(entry, ROBUST, task))
 
-    lines = [
-        "| # | Explainer | Shared cosine, `strict` | Noise floor | Cosine, `paper` | Fidelity+ over chance "
-        "| Fidelity− under chance | sMPRT | GEA (chance, ceiling) |",
-        "|--:|---|--:|--:|--:|--:|--:|--:|--:|",
-    ]
-    for place, (name, row) in enumerate(table.items(), 1):
-        label = ("–", f"*{name}* ({CONTROLS[name]})") if name in CONTROLS else (str(place), name)
-        gea = "{} ({}, {})".format(
-            *(cell(row[key], False) for key in ("gea_clean", "gea_chance", "gea_ceiling"))
-        )
-        cells = [f"**{cell(row['strict'])}**", cell(row["noise_floor"], False), cell(row["paper"], False)]
-        cells += [
-            cell(row["fidelity_plus_gain"]),
-            cell(row["fidelity_minus_gain"]),
-            cell(row["sanity"], False),
+
+def names(entries: Iterable[str]) -> str:
+    quoted = [f"`{entry}`" for entry in entries]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]])) or "none"
+
+
+def markdown(header: Sequence[str], lines: Iterable[Sequence[object]], texts: int = 1) -> str:
+    """The first `texts` columns are aligned left."""
+    rule = ["---"] * texts + ["--:"] * (len(header) - texts)
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in (header, rule, *lines))
+
+
+def standings(results: Results, task: str = OVERALL, *, compact: bool = False) -> str:
+    """`compact` leaves out the margins of the measures that do not rank."""
+    lines = []
+    for entry, rank in results.ranks(task).items():
+        label = f"`{entry}`" + " (model-free)" * (entry in results.settings.model_free)
+        if missing := len(results.tasks(task)) - len(results.tasks(task, entry)):
+            label += f" (misses {missing} of {len(results.tasks(task))} tasks)"
+        line = [
+            rank or "–",
+            label,
+            f"**{robust(results, entry, task)}**" if rank else robust(results, entry, task),
         ]
-        lines.append(f"| {' | '.join([*label, *cells, '–' if gea.startswith('–') else gea])} |")
-    return "\n".join(lines) + "\n"
+        for metric in list(MEASURES)[1:]:
+            figure, digits = results.figure(entry, metric, task), 3 if metric == "robust_fidelity" else 2
+            line.append(number(figure.mean, digits) if compact else with_margin(figure, digits))
+        cost = results.evaluations(entry, task)
+        line.append("–" if pd.isna(cost) else f"{cost:,.0f}")
+        if task != OVERALL:
+            line += [EFFORTS[results.effort(entry, task)], (results.cells[entry, task].status != "ok").sum()]
+        lines.append(line)
+    further = [] if task == OVERALL else ["Attack", "Unexplained"]
+    return markdown(["Rank", "Explainer", *MEASURES.values(), "Evaluations", *further], lines, 2)
 
 
-def smoothing_verdicts(rows: pd.DataFrame, settings: Leaderboard) -> list[str]:
-    """Smoothed minus plain, paired by target over all datasets."""
-    attacked = rows[(rows.threat == "strict") & (rows.budget == settings.ranking_budget)]
-    cosines = attacked.pivot(index=["dataset", "target"], columns="explainer", values="cosine_shared")
-    sentences = []
-    for name in settings.smoothed:
-        if name in cosines:
-            mean, low, high = interval(cosines[f"smoothed-{name}"] - cosines[name])
-            verdict = "helps" if low > 0 else "hurts" if high < 0 else "makes no clear difference to"
-            sentences.append(
-                f"Smoothing **{verdict}** {name}: its shared cosine under `strict` changes by {mean:+.2f} "
-                f"(95% interval {low:+.2f} to {high:+.2f})."
-            )
-    return sentences
+def refusals(results: Results, task: str) -> list[str]:
+    rows = results.rows[(results.rows.effort == "none") & (results.rows.task == task)]
+    return [f"`{row.explainer}` did not run: {row.status}." for row in rows.itertuples()]
 
 
-def page(rows: pd.DataFrame, settings: Leaderboard) -> str:
-    ranked = ranked_datasets(settings)
-    parts = [
-        "# Leaderboard\n",
-        "Generated by `dvc repro stages/leaderboard/dvc.yaml`. [attacks.md](attacks.md#the-leaderboard) says how to "
-        f"read and join it. Attacked figures are at budget {settings.ranking_budget}; "
-        "± is a 95% interval over targets.\n",
-        f"## Ranking\n\nOver {', '.join(ranked)}, where every explainer ran.\n",
-        markdown(ranking(rows, settings, ranked)),
-        "## Does smoothing help?\n",
-        "".join(f"- {sentence}\n" for sentence in smoothing_verdicts(rows, settings)),
-        "![Cosines by budget](../plots/leaderboard.png)\n",
+def models(results: Results) -> str:
+    lines = []
+    for name, task in results.settings.tasks.items():
+        table, ran = pd.read_csv(models_path(name)), results.rows[results.rows.task == name]
+        attack = f"`{'analogue' if task.of_molecules else 'mislead'}`, budget {ran.budget.max():.0f}"
+        scores = f"{table.metric[0]} {', '.join(number(score, 3) for score in table.score)}"
+        lines.append([f"[{name}](#{name})", MODELS[task.model], attack, scores, table.passed_over[0]])
+    return markdown(
+        ["Task", "Model", "Threat model", "Held-out score of each model", "Passed over"], lines, 4
+    )
+
+
+def recommendations(results: Results) -> str:
+    lines, mark = [], results.settings.effort.pass_mark
+    for task in results.settings.tasks:
+        ranks = results.ranks(task)
+        first = [entry for entry, rank in ranks.items() if rank == 1]
+        passing = [
+            entry for entry, rank in ranks.items() if rank and results.figure(entry, ROBUST, task).low >= mark
+        ]
+        cheapest = sorted(passing, key=lambda entry: results.evaluations(entry, task))[:1]
+        leaders = []
+        for metric in ("robust_fidelity", "auroc"):
+            means = pd.Series({entry: results.figure(entry, metric, task).mean for entry in ranks}).dropna()
+            leaders.append(names([means.idxmax()]) if len(means) else "–")
+        best = f"{names(first)} ({robust(results, first[0], task)})" if first else "none passes when clean"
+        lines.append([task, best, names(passing), names(cheapest), *leaders])
+    header = ["Task", "Ranked first", "Clearly above the pass mark", "The cheapest of those"]
+    return markdown([*header, "Highest Robust Fidelity", "Highest truth AUROC"], lines, 6)
+
+
+def convergence(results: Results) -> str:
+    lines = []
+    for entry in results.ranks():
+        tasks = [
+            task for task in results.tasks(OVERALL, entry) if results.cells[entry, task][LONGER].notna().any()
+        ]
+        longer = [results.values(entry, task, LONGER) for task in tasks]
+        changes = [
+            each - results.values(entry, task, ROBUST) for task, each in zip(tasks, longer, strict=True)
+        ]
+        if tasks:
+            by_task = pd.Series([estimate([each]).mean for each in changes], tasks)
+            after, change, worst = estimate(longer).mean, estimate(changes), by_task.abs().idxmax()
+            means = number(after - change.mean), number(after), with_margin(change, sign="+")
+            lines.append([f"`{entry}`", len(tasks), *means, f"{number(by_task[worst], sign='+')} on {worst}"])
+    if not lines:
+        return "No explainer is above the pass mark on any task after the attack.\n"
+    factor = f"{results.settings.effort.convergence.factor} times as many"
+    return markdown(["Explainer", "Tasks", "Default queries", factor, "Change", "Largest change"], lines)
+
+
+def measure_correlations(results: Results) -> pd.DataFrame:
+    """[tasks, the other measures]: Spearman's correlation with clean faithfulness, over the explainers."""
+    means = (
+        results.tidy().pivot(index=["task", "explainer"], columns="metric", values="mean").drop(index=OVERALL)
+    )
+    means = means.reindex(columns=list(MEASURES))
+    by_task = {
+        task: means.loc[task].corr("spearman", min_periods=3)[CLEAN] for task in means.index.unique("task")
+    }
+    return pd.DataFrame(by_task).T.drop(columns=CLEAN).dropna(axis=1, how="all")
+
+
+def retraining(results: Results) -> str:
+    tasks = [OVERALL, *results.settings.tasks]
+    lines = [
+        [f"`{entry}`", *(number(results.figure(entry, "agreement", task).mean) for task in tasks)]
+        for entry in results.ranks()
     ]
-    for name, dataset in settings.datasets.items():
-        left_out = f" Not run: {', '.join(dataset.without)}." if dataset.without else ""
-        effort = f"{dataset.targets} targets; `{dataset.attack}` with {dataset.queries} queries a flip."
-        parts.append(f"## {name}\n\n{effort}{left_out}\n")
-        parts.append(markdown(ranking(rows, settings, [name])))
-    return "\n".join(parts)
+    return markdown(["Explainer", *tasks], lines)
