@@ -1,6 +1,5 @@
 """One explainer on one task: a row for each model and target."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -32,7 +31,6 @@ class ShortcutFailed(Exception):
 class Cell:
     explainer: Explainer  # not yet fitted
     effort: Effort
-    searched: bool  # may the attack query the explainer even if it is under the pass mark?
     executor: Executor  # its checkpoint keeps each model's finished steps
 
     def rows(self, systems: list[System]) -> pd.DataFrame:
@@ -47,47 +45,44 @@ class Cell:
         try:
             self.explainer.require(systems[0].predictor)
             benches = [each.bench(self.explainer.fit(each.predictor, each.seed)) for each in systems]
-            clean = [self._once(clean_tables, each, each is benches[0]) for each in benches]
+            clean = [self.executor.once(partial(clean_tables, each, each is benches[0])) for each in benches]
         except InputError as refusal:
             return pd.DataFrame({"status": [str(refusal)], "effort": ["none"]})
         rows = pd.concat(
             [each["rows"].assign(model=number) for number, each in enumerate(clean)], ignore_index=True
         )
         rows["agreement"] = agreement(clean).ravel()
+        return self._with_attacks(rows, systems, benches)
 
-        molecules = systems[0].task.of_molecules
-        name, budget = threat_and_budget(systems[0].data, None, None if molecules else self.effort.budget)
-        threat = THREATS[name]
+    def _with_attacks(self, rows: pd.DataFrame, systems: list[System], benches: list[Bench]) -> pd.DataFrame:
+        effort, molecules = self.effort, systems[0].task.of_molecules
+        name, budget = threat_and_budget(systems[0].data, None, None if molecules else effort.budget)
+        threat, blind = THREATS[name], LocalFlipping(beta=0)
         usual = Search().queries_for(self.explainer, threat)
-        passes = rows.faithfulness_clean.mean() >= self.effort.pass_mark
-        effort = "default" if passes else "reduced" if self.searched else "random"
-        attack = {
-            "default": WorstCase(),
-            "reduced": Search(queries=max(1, usual // self.effort.reduction)),
-            "random": LocalFlipping(beta=0),
-        }[effort]
+        passes = rows.faithfulness_clean.mean() >= effort.pass_mark
+        dear = (rows.evaluations * rows.scope_size).mean() > effort.dear
+        level = "default" if passes else "random" if dear else "reduced"
+        reduced = Search(queries=max(1, usual // effort.reduction))
+        attack = {"default": WorstCase(), "reduced": reduced, "random": blind}[level]
         attacked = self._attacked(systems, benches, attack, budget, threat)
-        explained = rows.status == "ok"
         rows["faithfulness_attacked"] = attacked.faithfulness_attacked.fillna(FLOOR)
+
         if not molecules:
-            strict = (
-                Search(queries=min(usual, self.effort.strict_queries))
-                if self.searched
-                else LocalFlipping(beta=0)
-            )
+            strict = blind if dear else Search(queries=effort.strict_queries)
             cheaper = [replace(each, measures_faithfulness=False) for each in benches]
             attacked = self._attacked(systems, cheaper, strict, budget, THREATS["strict"])
         rows["cosine_shared"] = attacked.cosine_shared.fillna(0)
+        rows["cosine_searched"] = int(level != "random" if molecules else not dear)
 
-        if passes and rows.faithfulness_attacked.mean() >= self.effort.pass_mark:
-            factor, count = self.effort.convergence.factor, self.effort.convergence.targets
+        if passes and rows.faithfulness_attacked.mean() >= effort.pass_mark:
+            factor, count = effort.convergence.factor, effort.convergence.targets
             few = [
                 system.bench(bench.explainer, count) for system, bench in zip(systems, benches, strict=True)
             ]
             longer = self._attacked(systems, few, WorstCase(queries=factor * usual), budget, threat)
-            chosen = explained.index[rows.target.isin(few[0].targets)]
+            chosen = rows.target.isin(few[0].targets)
             rows.loc[chosen, "faithfulness_longer"] = longer.faithfulness_attacked.fillna(FLOOR).to_numpy()
-        return rows.drop(columns="label").assign(effort=effort, budget=budget)
+        return rows.assign(effort=level, budget=budget)
 
     def _attacked(
         self, systems: list[System], benches: list[Bench], attack: Attack, budget: int, threat: Threat
@@ -97,9 +92,6 @@ class Cell:
             for system, bench in zip(systems, benches, strict=True)
         ]
         return pd.concat(parts, ignore_index=True)
-
-    def _once(self, work: Callable[..., Tables], *arguments: object) -> Tables:
-        return self.executor.once(partial(work, *arguments))
 
 
 def _held_attack(system: System, bench: Bench, attack: Attack, budget: int, threat: Threat) -> Tables:

@@ -20,7 +20,8 @@ from stages.leaderboard.systems import read_systems
 
 COLUMNS = [
     "task", "model", "target", "status", "effort", "budget", "faithfulness_clean", "faithfulness_attacked",
-    "faithfulness_longer", "robust_fidelity", "cosine_shared", "auroc", "agreement", "evaluations",
+    "faithfulness_longer", "robust_fidelity", "cosine_shared", "cosine_searched", "auroc", "agreement",
+    "evaluations",
 ]  # fmt: skip
 
 
@@ -43,13 +44,13 @@ def write_entry(
     # The cells keep their own steps. Resuming whole cells would begin by repeating the slowest as a check.
     keeper = Executor(1, checkpoint=executor.checkpoint)
     cells = [
-        (name, task, Cell(explainer_on(task), settings.effort, entry not in task.unsearched, keeper))
+        (name, task, Cell(explainer_on(task), settings.effort, keeper))
         for name, task in settings.tasks.items()
     ]
     work = partial(_task_rows, settings.sample, device)
     parts = replace(executor, checkpoint=None).map(work, cells, entry, processes=True)
     rows = pd.concat([part["rows"] for part in parts]).reindex(columns=COLUMNS)
-    rows = rows.astype(dict.fromkeys(("model", "target", "budget"), "Int64"))
+    rows = rows.astype(dict.fromkeys(("model", "target", "budget", "cosine_searched"), "Int64"))
     figures = rows.select_dtypes("float").round(4) + 0
     write_table(rows.assign(**figures), rows_path(entry))
 

@@ -19,8 +19,6 @@ class Task(Settings):
     model: Literal["gcn", "gat", "sage", "gae", "hgt", "gine"]
     training: dict[str, Any] = Field(default_factory=dict)
     embedding_layer: int = -1  # where PGExplainer reads z
-    # Entries too dear to search against here. Under the pass mark, they face one set of random local flips.
-    unsearched: list[str] = Field(default_factory=list)
 
     @property
     def of_molecules(self) -> bool:
@@ -42,6 +40,7 @@ class Effort(Settings):
     budget: PositiveInt
     pass_mark: float = Field(gt=0, lt=1)
     reduction: PositiveInt
+    dear: PositiveInt  # evaluations times scope edges of one explanation
     strict_queries: PositiveInt
     convergence: Convergence
 
@@ -59,7 +58,6 @@ class Leaderboard(Settings):
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         lists = {"model_free": self.model_free, "published": self.published, "smoothed": self.smoothed}
-        lists |= {f"tasks.{name}.unsearched": task.unsearched for name, task in self.tasks.items()}
         for key, names in lists.items():
             if unknown := [name for name in names if name not in self.entries]:
                 raise ValueError(f"{key}: {unknown[0]!r} is not among the explainers")

@@ -36,6 +36,7 @@ SETTINGS = Leaderboard(
         "budget": 1,
         "pass_mark": 0.5,
         "reduction": 16,
+        "dear": 10**6,
         "strict_queries": 4,
         "convergence": {"factor": 2, "targets": 2},
     },
@@ -73,9 +74,9 @@ def join(prepared, tmp_path, monkeypatch):
     sys.modules.pop("gxbench.explainers.newcomer", None)
 
 
-def score(entry, checkpoint=None):
+def score(entry, checkpoint=None, settings=SETTINGS):
     write_entry(
-        SETTINGS, entry, partial(explainer_for, SETTINGS, entry), executor=Executor.of(1, None, checkpoint)
+        settings, entry, partial(explainer_for, SETTINGS, entry), executor=Executor.of(1, None, checkpoint)
     )
     return pd.read_csv(rows_path(entry))
 
@@ -107,6 +108,14 @@ def test_a_newcomer_gets_the_figures_of_an_audit_and_its_place_on_the_page(join)
     assert tidy["tiny", "newcomer", "faithfulness_attacked"] == pytest.approx(
         rows.faithfulness_attacked.mean(), abs=1e-4
     )
+
+
+def test_a_dear_explainer_under_the_pass_mark_is_not_searched_against(join, monkeypatch):
+    join("grad", "Grad", "pass")
+    monkeypatch.setattr(Search, "propose_at", None)
+    effort = SETTINGS.effort.model_copy(update={"dear": 1, "pass_mark": 0.999})
+    rows = score("newcomer", settings=SETTINGS.model_copy(update={"effort": effort}))
+    assert set(rows.effort) == {"random"} and not rows.cosine_searched.any()
 
 
 def test_a_newcomer_that_ignores_the_model_is_refused(join):

@@ -57,6 +57,7 @@ def results(figures, model_free=(), missing=(), reduced=()):
             "budget": 3,
             "pass_mark": 0.5,
             "reduction": 16,
+            "dear": 10**6,
             "strict_queries": 8,
             "convergence": {"factor": 4, "targets": 4},
         },
