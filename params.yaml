@@ -163,13 +163,13 @@ leaderboard:
   smoothing: {samples: 20, remove: 0.1, add: 0.1}
   # The slowest first, since two run at a time. A `file` is looked for in $GXBENCH_REFERENCE_DATA.
   tasks:
+    synhin: {source: imdb, synhin: {motifs: 500, features: 16, multi_label: false}, model: hgt}
     ba-shapes:
       source: ba-shapes
       model: gcn
       training: {layers: 3, epochs: 2000, learning_rate: 0.005, weight_decay: 0.0}
       embedding_layer: -2
     cora-links: {source: cora, file: cora, model: gae}
-    synhin: {source: imdb, synhin: {motifs: 500, features: 16, multi_label: false}, model: hgt}
     cora: {source: cora, file: cora, model: gat, training: {epochs: 100, weight_decay: 0.0005}}
     minesweeper: {source: minesweeper, file: heterophilous/minesweeper.npz, model: sage, training: {epochs: 200}}
     mutagenicity: {source: mutagenicity, file: molecules/Mutagenicity.zip, model: gine}

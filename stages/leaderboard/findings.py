@@ -67,7 +67,8 @@ def measures(results: Results) -> list[str]:
             else "inversely"
         )
         sentences.append(
-            f"{MEASURES[metric]} follows it **{how}**: the median over {len(known)} tasks is {number(median)}, from "
+            f"{MEASURES[metric]} follows clean faithfulness **{how}**: "
+            f"the median over {len(known)} tasks is {number(median)}, from "
             f"{number(known.min())} on {known.idxmin()} to {number(known.max())} on {known.idxmax()}."
         )
     return sentences

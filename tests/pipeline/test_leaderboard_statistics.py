@@ -25,7 +25,12 @@ def crossed(random, models, targets, noise):
 def test_intervals_cover_the_true_mean_whichever_of_models_and_targets_vary(tasks, spreads):
     random = np.random.default_rng(0)
     scales = np.linspace(1.5, 0.5, tasks)
-    found = np.array([estimate([each * crossed(random, *spreads) for each in scales]) for _ in range(400)])
+    found = np.array(
+        [
+            estimate([each * crossed(random, *spreads) for each in scales])
+            for _ in range(max(400, 2000 // tasks))
+        ]
+    )
     assert 0.93 <= np.mean((found[:, 1] < 0) & (found[:, 2] > 0)) <= 0.99
 
 
