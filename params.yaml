@@ -136,9 +136,8 @@ leaderboard:
   effort:
     budget: 3  # flips; a molecule gets the default of `analogue`
     pass_mark: 0.5
-    reduction: 16  # under the pass mark when clean, an explainer gets its default queries divided by this
-    dear: 50000  # evaluations times scope edges; above it, random edits replace a reduced search
-    strict_queries: 16
+    reduction: 16  # under `strict`, or under the pass mark when clean, an explainer gets its default queries divided by this
+    dear: 750  # from so many evaluations an explanation, it gets random edits instead
     convergence: {factor: 4, targets: 4}
   # A new explainer joins with its file in src/gxbench/explainers and one line here.
   explainers:

@@ -60,7 +60,7 @@ class Cell:
         threat, blind = THREATS[name], LocalFlipping(beta=0)
         usual = Search().queries_for(self.explainer, threat)
         passes = rows.faithfulness_clean.mean() >= effort.pass_mark
-        dear = (rows.evaluations * rows.scope_size).mean() > effort.dear
+        dear = rows.evaluations.mean() >= effort.dear
         level = "default" if passes else "random" if dear else "reduced"
         reduced = Search(queries=max(1, usual // effort.reduction))
         attack = {"default": WorstCase(), "reduced": reduced, "random": blind}[level]
@@ -68,11 +68,10 @@ class Cell:
         rows["faithfulness_attacked"] = attacked.faithfulness_attacked.fillna(FLOOR)
 
         if not molecules:
-            strict = blind if dear else Search(queries=effort.strict_queries)
+            strict = blind if level == "random" else reduced
             cheaper = [replace(each, measures_faithfulness=False) for each in benches]
             attacked = self._attacked(systems, cheaper, strict, budget, THREATS["strict"])
         rows["cosine_shared"] = attacked.cosine_shared.fillna(0)
-        rows["cosine_searched"] = int(level != "random" if molecules else not dear)
 
         if passes and rows.faithfulness_attacked.mean() >= effort.pass_mark:
             factor, count = effort.convergence.factor, effort.convergence.targets

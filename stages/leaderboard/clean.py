@@ -29,7 +29,6 @@ def clean_tables(bench: Bench, counted: bool) -> Tables:
         rows = {
             "target": clean.targets,
             "status": clean.explanations.status,
-            "scope_size": clean.items.sizes,
             "label": predictor.task.column(labels).numpy(),
             "faithfulness_clean": clean.faithfulness.value,
             "robust_fidelity": np.where(clean.explanations.status == "ok", plus - minus, 0),

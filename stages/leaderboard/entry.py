@@ -20,7 +20,7 @@ from stages.leaderboard.systems import read_systems
 
 COLUMNS = [
     "task", "model", "target", "status", "effort", "budget", "faithfulness_clean", "faithfulness_attacked",
-    "faithfulness_longer", "robust_fidelity", "cosine_shared", "cosine_searched", "auroc", "agreement",
+    "faithfulness_longer", "robust_fidelity", "cosine_shared", "auroc", "agreement",
     "evaluations",
 ]  # fmt: skip
 
@@ -50,7 +50,7 @@ def write_entry(
     work = partial(_task_rows, settings.sample, device)
     parts = replace(executor, checkpoint=None).map(work, cells, entry, processes=True)
     rows = pd.concat([part["rows"] for part in parts]).reindex(columns=COLUMNS)
-    rows = rows.astype(dict.fromkeys(("model", "target", "budget", "cosine_searched"), "Int64"))
+    rows = rows.astype(dict.fromkeys(("model", "target", "budget"), "Int64"))
     figures = rows.select_dtypes("float").round(4) + 0
     write_table(rows.assign(**figures), rows_path(entry))
 

@@ -40,8 +40,7 @@ class Effort(Settings):
     budget: PositiveInt
     pass_mark: float = Field(gt=0, lt=1)
     reduction: PositiveInt
-    dear: PositiveInt  # evaluations times scope edges of one explanation
-    strict_queries: PositiveInt
+    dear: PositiveInt  # model evaluations of one explanation
     convergence: Convergence
 
 

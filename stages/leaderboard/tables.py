@@ -65,8 +65,8 @@ def standings(results: Results, task: str = OVERALL, *, compact: bool = False) -
         for metric in list(MEASURES)[1:]:
             figure, digits = results.figure(entry, metric, task), 3 if metric == "robust_fidelity" else 2
             line.append(number(figure.mean, digits) if compact else with_margin(figure, digits))
-            cells = [results.cells[entry, name] for name in results.tasks(task, entry)]
-            if metric == "cosine_shared" and not all(cell.cosine_searched.all() for cell in cells):
+            efforts = {results.effort(entry, name) for name in results.tasks(task, entry)}
+            if metric == "cosine_shared" and "random" in efforts:
                 line[-1] = f"{line[-1]} †"
         cost = results.evaluations(entry, task)
         line.append("–" if pd.isna(cost) else f"{cost:,.0f}")

@@ -63,7 +63,6 @@ def results(figures, model_free=(), missing=(), reduced=()):
             "pass_mark": 0.5,
             "reduction": 16,
             "dear": 10**6,
-            "strict_queries": 8,
             "convergence": {"factor": 4, "targets": 4},
         },
         tasks={name: {"source": "syn1", "model": "gcn"} for name in "ab"},
