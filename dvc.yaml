@@ -11,9 +11,12 @@ stages:
       - src/gxbench/explainers
       - src/gxbench/graph
       - src/gxbench/metrics/heads.py
+      - src/gxbench/metrics/large_scopes.py
+      - src/gxbench/metrics/levels.py
       - src/gxbench/metrics/refinement.py
       - src/gxbench/metrics/set_search.py
       - src/gxbench/metrics/set_weights.py
+      - src/gxbench/metrics/shortlist.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
@@ -160,6 +163,7 @@ stages:
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/projection.py
@@ -168,21 +172,36 @@ stages:
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/local.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -237,25 +256,41 @@ stages:
         - data/explainers/${key}
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -348,18 +383,37 @@ stages:
         - data/baselines
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -414,6 +468,7 @@ stages:
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
       - src/gxbench/attacks/common/projection.py
@@ -421,21 +476,36 @@ stages:
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -490,6 +560,7 @@ stages:
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/projection.py
@@ -499,21 +570,36 @@ stages:
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -644,22 +730,38 @@ stages:
       - data/attacks
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py

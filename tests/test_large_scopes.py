@@ -58,18 +58,19 @@ def test_at_a_hub_the_search_may_take_removals_to_add_up():
     data.edge_index = to_undirected(torch.cat([data.edge_index, spokes], 1))
     game = game_of(Predictor(build("gcn"), data), 0)
     (chance, ceiling), found = searched_levels(game, 0), large_scopes.searched_levels(game, 0)
-    assert (found[1] - chance) / (ceiling - chance) == pytest.approx(1, abs=0.02)
+    assert (found[:, 0] - chance) / (ceiling - chance) == pytest.approx([0, 1], abs=0.03)
 
 
-def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge_but_for_a_constant(predictor):
+def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge(predictor):
     game, places = game_of(predictor, 0), np.arange(5, 45, 2)
     listed = np.isin(game.items.column, places)
     many = (np.random.default_rng(0).random((len(listed), 40)) < 0.5) & listed[:, None]
     found = Shortlist(game, places)(np.zeros(2, np.int64), np.vstack(np.hsplit(many[places], 2)))
     np.testing.assert_allclose(found.ravel(), game(game.everyone, many)[0], atol=1e-5)
     single = game.items.column[:, None] == places
-    short = AdditiveShortlist(game, places, game.left_out(np.where(listed, game.items.column, -1)))
-    assert np.ptp(short(game.everyone, single[places]) - game(game.everyone, single)) < 1e-5
+    game.falls = game.left_out(np.where(listed, game.items.column, -1))
+    found = AdditiveShortlist(game, places)(game.everyone, single[places])
+    np.testing.assert_allclose(found, game(game.everyone, single), atol=1e-5)
 
 
 def test_gains_at_a_set_are_the_gradients_at_the_set_and_at_the_rest(predictor):

@@ -11,98 +11,48 @@ stages:
       deps:
         - stages/leaderboard/prepare.py
         - src/gxbench/api/synhin.py
-        - src/gxbench/attacks/common
-        - src/gxbench/attacks/deduction.py
-        - src/gxbench/attacks/gxattack.py
-        - src/gxbench/attacks/local.py
-        - src/gxbench/attacks/loss.py
-        - src/gxbench/attacks/search.py
-        - src/gxbench/attacks/worst_case.py
+        - src/gxbench/attacks
         - src/gxbench/auditing/analogue_bench.py
         - src/gxbench/auditing/analogue_rows.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/analogues.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
-        - src/gxbench/datasets/arrays.py
-        - src/gxbench/datasets/ba_2motifs.py
-        - src/gxbench/datasets/csv_folder.py
-        - src/gxbench/datasets/delimited.py
-        - src/gxbench/datasets/edge_table.py
-        - src/gxbench/datasets/features.py
-        - src/gxbench/datasets/flattening.py
-        - src/gxbench/datasets/graph_list.py
-        - src/gxbench/datasets/graphxai.py
-        - src/gxbench/datasets/labels.py
-        - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
-        - src/gxbench/datasets/motif_graphs.py
-        - src/gxbench/datasets/named_arrays.py
-        - src/gxbench/datasets/names.py
-        - src/gxbench/datasets/node_ids.py
-        - src/gxbench/datasets/node_table.py
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/ogb.py
-        - src/gxbench/datasets/parquet.py
-        - src/gxbench/datasets/pickles.py
-        - src/gxbench/datasets/planetoid.py
-        - src/gxbench/datasets/reading.py
-        - src/gxbench/datasets/saved_graphs.py
-        - src/gxbench/datasets/shapeggen.py
-        - src/gxbench/datasets/splits.py
-        - src/gxbench/datasets/synhin
-        - src/gxbench/datasets/table.py
-        - src/gxbench/datasets/text.py
-        - src/gxbench/datasets/torch_files.py
-        - src/gxbench/datasets/truth.py
-        - src/gxbench/datasets/tu.py
-        - src/gxbench/datasets/typed_arrays.py
-        - src/gxbench/datasets/typed_graphs.py
-        - src/gxbench/datasets/undirected.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/datasets
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
         - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
-        - src/gxbench/models/autoencoder.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/models/families.py
-        - src/gxbench/models/gine.py
-        - src/gxbench/models/heterogeneous
-        - src/gxbench/models/sparse_gcn.py
-        - src/gxbench/models/weights.py
+        - src/gxbench/models
         - src/gxbench/report/tidy.py
         - src/gxbench/support/failures.py
         - src/gxbench/support/jit.py
@@ -157,25 +107,17 @@ stages:
       deps:
         - stages/leaderboard/score.py
         - data/leaderboard
-        - src/gxbench/adapters/by_type.py
-        - src/gxbench/adapters/classes.py
-        - src/gxbench/adapters/function.py
-        - src/gxbench/adapters/outside.py
-        - src/gxbench/adapters/pyg.py
-        - src/gxbench/adapters/pyg_masks.py
-        - src/gxbench/adapters/trials.py
-        - src/gxbench/adapters/views.py
+        - src/gxbench/adapters
         - src/gxbench/api/contract.py
-        - src/gxbench/attacks/common
-        - src/gxbench/attacks/deduction.py
-        - src/gxbench/attacks/gxattack.py
-        - src/gxbench/attacks/local.py
-        - src/gxbench/attacks/loss.py
-        - src/gxbench/attacks/search.py
-        - src/gxbench/attacks/worst_case.py
+        - src/gxbench/attacks
         - src/gxbench/auditing/analogue_bench.py
         - src/gxbench/auditing/analogue_rows.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/analogues.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
@@ -188,76 +130,28 @@ stages:
         - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
-        - src/gxbench/datasets/arrays.py
-        - src/gxbench/datasets/ba_2motifs.py
-        - src/gxbench/datasets/csv_folder.py
-        - src/gxbench/datasets/delimited.py
-        - src/gxbench/datasets/edge_table.py
-        - src/gxbench/datasets/features.py
-        - src/gxbench/datasets/flattening.py
-        - src/gxbench/datasets/graph_list.py
-        - src/gxbench/datasets/graphxai.py
-        - src/gxbench/datasets/labels.py
-        - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
-        - src/gxbench/datasets/motif_graphs.py
-        - src/gxbench/datasets/named_arrays.py
-        - src/gxbench/datasets/names.py
-        - src/gxbench/datasets/node_ids.py
-        - src/gxbench/datasets/node_table.py
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/ogb.py
-        - src/gxbench/datasets/parquet.py
-        - src/gxbench/datasets/pickles.py
-        - src/gxbench/datasets/planetoid.py
-        - src/gxbench/datasets/reading.py
-        - src/gxbench/datasets/saved_graphs.py
-        - src/gxbench/datasets/shapeggen.py
-        - src/gxbench/datasets/splits.py
-        - src/gxbench/datasets/table.py
-        - src/gxbench/datasets/text.py
-        - src/gxbench/datasets/torch_files.py
-        - src/gxbench/datasets/truth.py
-        - src/gxbench/datasets/tu.py
-        - src/gxbench/datasets/typed_arrays.py
-        - src/gxbench/datasets/typed_graphs.py
-        - src/gxbench/datasets/undirected.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/datasets
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
-        - src/gxbench/models/autoencoder.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/models/families.py
-        - src/gxbench/models/gine.py
-        - src/gxbench/models/heterogeneous
-        - src/gxbench/models/sparse_gcn.py
-        - src/gxbench/models/weights.py
+        - src/gxbench/models
         - src/gxbench/randomisation/layers.py
         - src/gxbench/randomisation/other_weights.py
         - src/gxbench/report/estimates.py
@@ -324,25 +218,17 @@ stages:
       deps:
         - stages/leaderboard/smooth.py
         - data/leaderboard
-        - src/gxbench/adapters/by_type.py
-        - src/gxbench/adapters/classes.py
-        - src/gxbench/adapters/function.py
-        - src/gxbench/adapters/outside.py
-        - src/gxbench/adapters/pyg.py
-        - src/gxbench/adapters/pyg_masks.py
-        - src/gxbench/adapters/trials.py
-        - src/gxbench/adapters/views.py
+        - src/gxbench/adapters
         - src/gxbench/api/contract.py
-        - src/gxbench/attacks/common
-        - src/gxbench/attacks/deduction.py
-        - src/gxbench/attacks/gxattack.py
-        - src/gxbench/attacks/local.py
-        - src/gxbench/attacks/loss.py
-        - src/gxbench/attacks/search.py
-        - src/gxbench/attacks/worst_case.py
+        - src/gxbench/attacks
         - src/gxbench/auditing/analogue_bench.py
         - src/gxbench/auditing/analogue_rows.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/analogues.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/inputs.py
         - src/gxbench/auditing/links.py
@@ -355,77 +241,13 @@ stages:
         - src/gxbench/auditing/subject.py
         - src/gxbench/auditing/targets.py
         - src/gxbench/core
-        - src/gxbench/datasets/arrays.py
-        - src/gxbench/datasets/ba_2motifs.py
-        - src/gxbench/datasets/csv_folder.py
-        - src/gxbench/datasets/delimited.py
-        - src/gxbench/datasets/edge_table.py
-        - src/gxbench/datasets/features.py
-        - src/gxbench/datasets/flattening.py
-        - src/gxbench/datasets/graph_list.py
-        - src/gxbench/datasets/graphxai.py
-        - src/gxbench/datasets/labels.py
-        - src/gxbench/datasets/loading.py
-        - src/gxbench/datasets/molecules
-        - src/gxbench/datasets/motif_graphs.py
-        - src/gxbench/datasets/named_arrays.py
-        - src/gxbench/datasets/names.py
-        - src/gxbench/datasets/node_ids.py
-        - src/gxbench/datasets/node_table.py
-        - src/gxbench/datasets/npz.py
-        - src/gxbench/datasets/ogb.py
-        - src/gxbench/datasets/parquet.py
-        - src/gxbench/datasets/pickles.py
-        - src/gxbench/datasets/planetoid.py
-        - src/gxbench/datasets/reading.py
-        - src/gxbench/datasets/saved_graphs.py
-        - src/gxbench/datasets/shapeggen.py
-        - src/gxbench/datasets/splits.py
-        - src/gxbench/datasets/table.py
-        - src/gxbench/datasets/text.py
-        - src/gxbench/datasets/torch_files.py
-        - src/gxbench/datasets/truth.py
-        - src/gxbench/datasets/tu.py
-        - src/gxbench/datasets/typed_arrays.py
-        - src/gxbench/datasets/typed_graphs.py
-        - src/gxbench/datasets/undirected.py
-        - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
-        - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/smoothed.py
+        - src/gxbench/datasets
+        - src/gxbench/engine
+        - src/gxbench/explainers
         - src/gxbench/graph
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
-        - src/gxbench/models/autoencoder.py
-        - src/gxbench/models/classifier.py
-        - src/gxbench/models/families.py
-        - src/gxbench/models/gine.py
-        - src/gxbench/models/heterogeneous
-        - src/gxbench/models/sparse_gcn.py
-        - src/gxbench/models/weights.py
+        - src/gxbench/models
         - src/gxbench/randomisation/layers.py
         - src/gxbench/randomisation/other_weights.py
         - src/gxbench/report/estimates.py

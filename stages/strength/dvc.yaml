@@ -9,18 +9,35 @@ stages:
         - stages/strength/compare.py
         - src/gxbench/attacks
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets
         - src/gxbench/engine
         - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
         - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
         - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -73,6 +90,7 @@ stages:
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
       - src/gxbench/attacks/common/projection.py
@@ -80,20 +98,35 @@ stages:
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets
       - src/gxbench/engine
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -147,6 +180,7 @@ stages:
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
       - src/gxbench/attacks/common/projection.py
@@ -155,23 +189,38 @@ stages:
       - src/gxbench/attacks/gxattack.py
       - src/gxbench/attacks/local.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/inputs.py
       - src/gxbench/auditing/links.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/auditing/targets.py
       - src/gxbench/core
       - src/gxbench/datasets
       - src/gxbench/engine
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -224,21 +273,37 @@ stages:
       - stages/strength/auroc.py
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets
       - src/gxbench/engine
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py

@@ -10,11 +10,10 @@ from gxbench.metrics.levels import random_sets
 from gxbench.metrics.refinement import Refinement, first_gains, refined_from, sampled_gains
 from gxbench.metrics.set_search import SetSearch
 from gxbench.metrics.set_weights import GROUP, LARGE_SCOPE, SIZES, SetWeights
-from gxbench.metrics.shortlist import AdditiveShortlist, Shortlist
+from gxbench.metrics.shortlist import Shortlist, shortlist
 from gxbench.support.seeds import derive, uniform
 
 _RANDOM_SETS = 64  # of each size
-_HUB = 256  # edges at a target, among which removing the largest set is a small change
 _LISTED, _FAVOURED = 512, 2 * HEAD  # edges by their Shapley values, and by each gradient of the greedy search
 
 
@@ -38,19 +37,19 @@ def is_large(scopes: Scopes) -> np.ndarray:
 def refined(game: SetWeights) -> tuple[Refinement, np.ndarray]:
     """`refine` of one scope, on a shortlist. The search knows only the listed edges, whose places come second."""
     gains = first_gains(game)
-    short = Shortlist(game, np.union1d(_in_heads(game, gains), _highest(gains[:, 0], _LISTED)))
+    short = shortlist(game, np.union1d(_in_heads(game, gains), _highest(gains[:, 0], _LISTED)))
     found, ranks = refined_from(short, gains[short.listed]), np.full(len(gains), HEAD, np.uint8)
     ranks[short.listed] = found.ranks
     return found._replace(ranks=ranks, shapley=gains[:, 0].astype(float) / 2), short.listed
 
 
 def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
-    """[chance and ceiling, 1]. Swaps keep to a shortlist, and only exact weights count."""
-    (refinement, own), growth, fall = refined(game), _grown_by_gradient(game), game.falls(0)
+    """[chance and ceiling, 1]. Swaps keep to a shortlist, and the sets that they end with are weighed exactly."""
+    (refinement, own), growth = refined(game), _grown_by_gradient(game)
     gains, shapley = sampled_gains(game, derive(seed, "ceiling")), 2 * refinement.shapley
     idle = _highest(-np.abs(shapley) - np.abs(growth.gains[-1]), HEAD)
-    favoured = _highest(fall, _LISTED), *(_highest(each, _FAVOURED) for each in growth.gains)
-    short = Shortlist(
+    favoured = _highest(game.falls, _LISTED), *(_highest(each, _FAVOURED) for each in growth.gains)
+    short = shortlist(
         game, np.unique(np.concatenate([own, _in_heads(game, gains), idle, growth.order, *favoured]))
     )
     continued = _continued(refinement.search, short, short.listed.searchsorted(own), shapley[short.listed])
@@ -60,18 +59,16 @@ def searched_levels(game: SetWeights, seed: int) -> np.ndarray:
     ranks = _ranks(len(shapley), growth.order)[short.listed, None]
     grown = SetSearch.from_heads(short, ranks, np.zeros(ranks.shape), short.of_heads(ranks))
     grown.gain = growth.gains[:, short.listed].ravel().astype(float)
-    searches, found = (continued, fresh, grown), [refinement.weights]
-    if game.predictor.degree[game.scopes.variants.targets[0]] > _HUB:
-        cheap = AdditiveShortlist(game, short.listed, fall)
-        for search in searches:
-            found.append(search.weight)
-            search.game, search.weight = cheap, cheap(search.owner, search.member[:, None])[:, 0]
-    sets = np.stack([search.converge().member.reshape(len(SIZES), -1) for search in searches])
-    weights = short(short.everyone, sets.reshape(-1, sets.shape[2]).T).reshape(len(sets), -1)
-    best = sets[weights.argmax(0), np.arange(len(SIZES))]
-    chance, luckiest = _of_random_sets(game, shapley, seed)
-    found += [weights.max(0), _padded(short, best, short.listed.searchsorted(idle)), luckiest]
-    return np.array([[chance.mean()], [np.max(found, 0).mean()]])
+    found = [search.converge().member.reshape(len(SIZES), -1) for search in (continued, fresh, grown)]
+    sets, exact = (
+        np.stack([*found, refinement.ranks[short.listed] < SIZES[:, None]]),
+        Shortlist(game, short.listed),
+    )
+    weights = exact(exact.everyone, sets.reshape(-1, sets.shape[2]).T).reshape(len(sets), -1)
+    padded = _padded(exact, sets[weights.argmax(0), np.arange(len(SIZES))], short.listed.searchsorted(idle))
+    return np.array(
+        [[_of_random_sets(game, shapley, seed).mean()], [np.maximum(weights.max(0), padded).mean()]]
+    )
 
 
 def lessons_of(game: SetWeights, chance: float) -> Lessons:
@@ -151,12 +148,12 @@ def _grown_by_gradient(game: SetWeights) -> _Growth:
     return _Growth(order, np.array(gains))
 
 
-def _of_random_sets(game: SetWeights, shapley: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `random_sets`, dealt from a random pack that is just large enough."""
-    draws = uniform(derive(seed, "pack"), game.scopes.item_targets, game.items.values)
+def _of_random_sets(game: SetWeights, shapley: np.ndarray, seed: int) -> np.ndarray:
+    """Their expected weight for each size. They are dealt from a random pack that is just large enough."""
+    draws = uniform(derive(seed, "pack"), game.scopes.draw_targets[0], game.scopes.draw_keys)
     pack = np.sort(_highest(draws, _RANDOM_SETS * SIZES[-1]))
-    chance, luckiest = random_sets(Shortlist(game, pack), shapley[pack], seed, _RANDOM_SETS)
-    return chance - SIZES * (shapley[pack].mean() - shapley.mean()), luckiest
+    chance, _ = random_sets(shortlist(game, pack), shapley[pack], seed, _RANDOM_SETS)
+    return chance - SIZES * (shapley[pack].mean() - shapley.mean())
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:

@@ -69,10 +69,11 @@ class SetWeights:
         """What each of one scope's edges would add to the weight of the set at these places, by the gradient there."""
         return self._summed_gradient(*self._sharing_a_row(scope, members, np.ones((len(members), 1), bool)))
 
-    def falls(self, scope: int) -> np.ndarray:
-        """What removing each of one scope's edges would cost, by the gradient."""
+    @cached_property
+    def falls(self) -> np.ndarray:
+        """What removing each edge of the only scope would cost, by the gradient."""
         return self._summed_gradient(
-            np.array([scope]), np.ones((1, 1)), np.zeros(self.items.sizes[scope], np.int64)
+            self.everyone, np.ones((1, 1)), np.zeros(len(self.items.values), np.int64)
         )
 
     def _summed_gradient(self, owner: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
