@@ -11,7 +11,8 @@ from captum.attr import GuidedBackprop, IntegratedGradients, Saliency
 from scipy import stats
 from torch import nn
 from torch_geometric import explain
-from torch_geometric.nn import GraphConv
+from torch_geometric.data import Data
+from torch_geometric.nn import GraphConv, SimpleConv
 from zoo import Stack, bench_of, build, fresh_output, graph_of, random_graph, trained
 
 import gxbench
@@ -326,3 +327,24 @@ def test_the_fused_pair_mlp_has_the_gradients_of_the_plain_one(directed):
         logits = mlp(z, scopes)
         results.append([logits, *torch.autograd.grad(logits.exp().sum(), [z, *mlp.parameters()])])
     torch.testing.assert_close(*results, check_dtype=False, atol=1e-4, rtol=1e-4)
+
+
+class NeedsBothNeighbours(torch.nn.Module):
+    """On a ring. Under 85% of its messages, its output is flat and of the other class."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = SimpleConv("sum")
+
+    def forward(self, x, edge_index):
+        return 20 * (self.conv(x, edge_index) - 1.7).relu() - 3
+
+
+def test_pgexplainer_starts_again_from_open_masks_where_half_open_ones_lose_the_prediction():
+    ring = torch.stack([torch.arange(32), torch.arange(1, 33) % 32])
+    data = Data(x=torch.linspace(1, 1.01, 32)[:, None], edge_index=torch.cat([ring, ring.flip(0)], 1))
+    predictor = Predictor(NeedsBothNeighbours(), data)
+    scopes, labels = predictor.scopes(Variants.clean(predictor.targets)), predictor.clean_labels
+    scores = PGExplainer().fit(predictor, 0).explain(predictor, scopes, labels, 0).scores
+    masks = torch.from_numpy(scores).sigmoid()[:, None].expand(-1, 2)
+    assert labels.all() and (predictor.masked(scopes)(masks) > 0).all()

@@ -12,6 +12,7 @@ from gxbench.attacks.search import Search
 from gxbench.auditing.bench import Bench
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.engine.cutting import cut_off
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgexplainer
 from gxbench.explainers.common import fit_sample
@@ -107,7 +108,7 @@ def test_a_deep_model_is_cut_off_where_it_stops_heeding_and_the_reported_figure_
     with seeded_globals(0):
         model = Stack(torch.nn.Linear(data.num_features, 3), APPNP(6, 0.4))
     predictor, targets = Predictor(model, data), np.arange(6)
-    near = horizons.cut_off(predictor, Variants.clean(targets), np.array([3, 3, 3, 3, 3, 6]))
+    near = cut_off(predictor, Variants.clean(targets), np.array([3, 3, 3, 3, 3, 6]))
     for target in targets[:5].tolist():
         ball = k_hop_subgraph(target, 3, data.edge_index)[0]
         assert set(predictor.scopes(near).nodes[target]) == set(ball.tolist())
@@ -168,3 +169,14 @@ def test_pgexplainer_is_fitted_on_its_whole_sample_with_thinned_scopes(monkeypat
         assert np.array_equal(thinned.edges.sizes[~large], whole.edges.sizes[~large])
         assert np.array_equal(thinned.nodes.values[thinned.ends], predictor.graph.ends(thinned.edges.values))
         assert np.array_equal(thinned.nodes.values[thinned.central], thinned.variants.targets)
+
+
+def test_a_deep_model_is_fitted_on_the_largest_balls_that_have_few_enough_edges(monkeypatch):
+    monkeypatch.setattr(fit_sample, "MOST_EDGES", 150)
+    data = random_graph(250, 330)
+    predictor = Predictor(Stack(torch.nn.Linear(data.num_features, 3), APPNP(8, 0.1)), data)
+    scopes = fit_sample.scopes_to_fit(predictor, np.arange(5), 0)
+    assert np.array_equal(scopes.edges.values, predictor.scopes(scopes.variants).edges.values)
+    for target in range(5):
+        sizes = [k_hop_subgraph(target, hops, data.edge_index)[1].shape[1] // 2 for hops in range(3, 9)]
+        assert scopes.edges.sizes[target] == max(size for size in sizes if size <= 150)

@@ -100,13 +100,7 @@ class BackEnds:
         With `twice`, it has second derivatives.
         """
         unedited = not len(variants.flips.values) and (free is None or not len(free.values))
-        if (
-            probes is not None
-            and unedited
-            and len(variants) > 1
-            and self.features.batches
-            and not self.level.argument
-        ):
+        if probes is not None and unedited and len(variants) > 1 and not self.level.argument:
             return self._in_one_copy(variants, probes, layer)
         if self.tuned and not twice and layer in (-1, self.depth - 1):
             return GCNProgram(self.tuned, variants, *self._with_defaults(variants, free, probes))
@@ -117,7 +111,7 @@ class BackEnds:
         return self._on_crops(variants, free, probes, layer)
 
     def _in_one_copy(self, variants: Variants, probes: Ragged, layer: int) -> Program:
-        """Where no clean pass is kept, what several targets need is then still computed only once."""
+        """What several targets need is then computed only once."""
         nodes, places = np.unique(probes.values, return_inverse=True)
         program = self.compile(
             variants.take(slice(1)), None, Ragged(nodes, np.array([0, len(nodes)])), layer=layer

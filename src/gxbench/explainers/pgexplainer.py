@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Annotated, Self
+from operator import itemgetter
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -24,6 +25,15 @@ from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
 from gxbench.support.seeds import derive
 
+_OPEN = 10.0  # the logit of a mask that lets its message through
+
+
+class _Batch(NamedTuple):
+    scopes: Scopes
+    prediction_loss: Callable[[Tensor], Tensor]  # of the edges' masks
+    share: Tensor  # per edge: of its scope
+    z: Tensor
+
 
 class PGExplainer(RelaxableExplainer):
     """An MLP on the embeddings [z_i, z_j, z_v] gives each edge a logit, which is its score.
@@ -32,6 +42,7 @@ class PGExplainer(RelaxableExplainer):
 
     It is fitted on a seeded sample of nodes, so that messages masked by sigmoid((logit + noise) / temperature)
     keep the prediction:  cross-entropy + `size` x the masks' sum + `entropy` x their mean entropy.
+    A fit that ends worse than open masks would is repeated from those.
     Of a very large scope, only a sample of the edges is masked.
     """
 
@@ -61,36 +72,55 @@ class PGExplainer(RelaxableExplainer):
         nodes = predictor.population[predictor.degree[predictor.population] > 0]
         nodes = random.choice(nodes, min(self.fit_nodes, len(nodes)), replace=False)
         with one_thread(), torch.enable_grad():
-            mlp = self._new_mlp(predictor, derive(seed, "pgexplainer", "start")).to(predictor.device)
-            batches = []
-            for start in range(0, len(nodes), self.batch_size):
-                scopes = scopes_to_fit(
-                    predictor, nodes[start : start + self.batch_size], derive(seed, "thinning")
-                )
-                program = predictor.compile(scopes.variants, scopes.edges)
-                labels = predictor.on_device(predictor.clean_labels[scopes.variants.targets])
-                per_edge = predictor.on_device(1 / scopes.edges.sizes[scopes.edges.owner])
-                batches.append(
-                    (scopes, program, labels, per_edge, predictor.on_device(self._embed(predictor, scopes)))
-                )
+            parts = np.split(nodes, range(self.batch_size, len(nodes), self.batch_size)) if len(nodes) else []
+            batches = [self._batch(predictor, part, derive(seed, "thinning")) for part in parts]
             # Trained on embeddings of unit size: a confident model's logits would saturate every mask at once.
-            scale = _size([z for *_, z in batches])
-            optimiser = adam(mlp.parameters(), self.learning_rate)
-            for temperature in np.geomspace(self.first_temperature, self.last_temperature, self.epochs):
-                for index in random.permutation(len(batches)):
-                    scopes, program, labels, per_edge, z = batches[index]
-                    logits = mlp(z / scale, scopes)
-                    logits = (
-                        logits + torch.from_numpy(random.logistic(size=len(logits))).to(z)
-                    ) / temperature
-                    output = program(masks=logits.sigmoid()[:, None].expand(-1, 2)).output
-                    loss = predictor.task.loss(output, labels).sum()
-                    loss = loss + mask_penalty(logits, self.size, self.entropy * per_edge.to(z))
-                    optimiser.zero_grad()
-                    (loss / len(scopes)).backward()
-                    optimiser.step()
+            scale = _size([each.z for each in batches])
+            batches = [each._replace(z=each.z / scale) for each in batches]
+            start = self._new_mlp(predictor, derive(seed, "pgexplainer", "start")).to(predictor.device)
+            loss, mlp = self._trained(copy.deepcopy(start), batches, random)
+            with torch.no_grad():
+                unmasked = sum(
+                    self._loss(each, torch.full_like(each.share, _OPEN)).item() for each in batches
+                )
+            if self.epochs and loss > unmasked:
+                # Masks that start half shut can lose the prediction where no gradient leads back to it.
+                start.second_bias.data += _OPEN
+                _, mlp = min((loss, mlp), self._trained(start, batches, random), key=itemgetter(0))
         mlp.first.data /= scale
         return self._with(mlp.cpu())
+
+    def _batch(self, predictor: Predictor, targets: np.ndarray, seed: int) -> _Batch:
+        scopes = scopes_to_fit(predictor, targets, seed)
+        program, z = predictor.compile(scopes.variants, scopes.edges), self._embed(predictor, scopes)
+        labels = predictor.on_device(predictor.clean_labels[targets])
+
+        def loss(masks: Tensor) -> Tensor:
+            return predictor.task.loss(program(masks=masks[:, None].expand(-1, 2)).output, labels).sum()
+
+        share = torch.from_numpy(1 / scopes.edges.sizes[scopes.edges.owner]).to(z)
+        return _Batch(scopes, loss, predictor.on_device(share), predictor.on_device(z))
+
+    def _trained(
+        self, mlp: PairMLP, batches: list[_Batch], random: np.random.Generator
+    ) -> tuple[float, PairMLP]:
+        """With its loss without noise."""
+        optimiser = adam(mlp.parameters(), self.learning_rate)
+        for temperature in np.geomspace(self.first_temperature, self.last_temperature, self.epochs):
+            for index in random.permutation(len(batches)):
+                batch = batches[index]
+                logits = mlp(batch.z, batch.scopes)
+                noise = torch.from_numpy(random.logistic(size=len(logits))).to(logits)
+                optimiser.zero_grad()
+                (self._loss(batch, (logits + noise) / temperature) / len(batch.scopes)).backward()
+                optimiser.step()
+        with torch.no_grad():
+            return sum(self._loss(each, mlp(each.z, each.scopes)).item() for each in batches), mlp
+
+    def _loss(self, batch: _Batch, logits: Tensor) -> Tensor:
+        return batch.prediction_loss(logits.sigmoid()) + mask_penalty(
+            logits, self.size, self.entropy * batch.share
+        )
 
     def restore(self, predictor: Predictor, state: Mapping[str, np.ndarray]) -> Self:
         """A fitted copy from the weights of an earlier fit's `mlp`."""

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from gxbench.core.ragged import Ragged
+from gxbench.engine.cutting import NEAREST, cut_off
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
 from gxbench.metrics.clean_results import CleanResults
 
-_NEAREST, _LEAST_EDGES = 3, 128
+_LEAST_EDGES = 128
 _TOLERANCE = 0.1  # of the range from chance to the ceiling
 
 
 def horizons(predictor: Predictor, clean: CleanResults, wanted: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """Per `wanted` target, the fewest hops beyond which the graph hardly changes its support; else the depth."""
     found, task = np.full(len(wanted), predictor.depth), predictor.task
-    for hops in range(_NEAREST, predictor.depth):
+    for hops in range(NEAREST, predictor.depth):
         if not len(rows := np.flatnonzero(wanted & (found == predictor.depth))):
             break
         near = cut_off(predictor, Variants.clean(clean.targets[rows]), np.full(len(rows), hops))
@@ -24,14 +24,3 @@ def horizons(predictor: Predictor, clean: CleanResults, wanted: np.ndarray, rang
         alike = (whole - cut).abs().numpy() <= _TOLERANCE * ranges[rows]
         found[rows[alike & (predictor.scopes(near).edges.sizes >= _LEAST_EDGES)]] = hops
     return found
-
-
-def cut_off(predictor: Predictor, variants: Variants, hops: np.ndarray) -> Variants:
-    """These graphs without the edges that lead beyond each one's `hops`."""
-    if not (cut := hops < predictor.depth).any():
-        return variants
-    around = predictor.level.scopes(predictor.graph, variants, hops[cut].max() + 1)
-    edges, limit = around.edges, hops[around.edges.owner]
-    inside = around.hop[around.ends] <= limit
-    crossing: Ragged = edges.where((inside[0] != inside[1]) & cut[edges.owner])
-    return Variants(variants.targets, variants.flips.toggled(crossing))

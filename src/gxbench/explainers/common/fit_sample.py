@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gxbench.core.ragged import Ragged
+from gxbench.engine.cutting import NEAREST, cut_off
 from gxbench.engine.predictor import Predictor
 from gxbench.graph.graph import Variants
 from gxbench.graph.scope import Scopes
@@ -19,9 +20,8 @@ def scopes_to_fit(predictor: Predictor, targets: np.ndarray, seed: int) -> Scope
     variants = Variants.clean(targets)
     if predictor.level.walks(predictor.graph, predictor.depth + 1)[targets].max() <= MOST_EDGES:
         return predictor.scopes(variants)
-    parts = [
-        _thinned(predictor.scopes(variants.take(slice(row, row + 1))), seed) for row in range(len(targets))
-    ]
+    parts = [_thinned(_near(predictor, Variants.clean(targets[[row]])), seed) for row in range(len(targets))]
+    flips = Ragged.stack([part.variants.flips for part in parts])
     nodes, edges = (Ragged.stack([getattr(part, name) for part in parts]) for name in ("nodes", "edges"))
     aligned: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])
@@ -29,8 +29,24 @@ def scopes_to_fit(predictor: Predictor, targets: np.ndarray, seed: int) -> Scope
     }
     ends = np.hstack([part.ends + first for part, first in zip(parts, nodes.ptr, strict=False)])
     return replace(
-        parts[0], variants=variants, free=variants.flips, nodes=nodes, edges=edges, ends=ends, **aligned
+        parts[0],
+        variants=Variants(targets, flips),
+        free=variants.flips,
+        nodes=nodes,
+        edges=edges,
+        ends=ends,
+        **aligned,
     )
+
+
+def _near(predictor: Predictor, variant: Variants) -> Scopes:
+    """A deep model would pass over the whole graph at each step, so that is cut off where it has enough edges."""
+    scope = predictor.scopes(variant)
+    if len(scope.edges.values) <= MOST_EDGES or predictor.depth <= NEAREST:
+        return scope
+    within = np.bincount(scope.hop[scope.ends].max(0)).cumsum()
+    hops = max(NEAREST, int(within.searchsorted(MOST_EDGES, side="right")) - 1)
+    return predictor.scopes(cut_off(predictor, variant, np.array([hops])))
 
 
 def _thinned(scope: Scopes, seed: int) -> Scopes:
