@@ -7,14 +7,18 @@ INSTALLED := .venv/.installed
 
 # The GXAttack paper: every table and figure.
 repro: $(INSTALLED) dependencies
-	$(BIN)/dvc repro
+	$(BIN)/python scripts/repro.py
 
 # The paper and every further study.
 studies: $(INSTALLED) dependencies
-	$(BIN)/dvc repro -P
+	$(BIN)/python scripts/repro.py -P
 
+# Tests that compare with outside data run where it lies beside the checkout, and say so where they skip.
+ifneq ($(wildcard ../shared/data),)
+test: export GXBENCH_REFERENCE_DATA ?= $(CURDIR)/../shared/data
+endif
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 # Table 1 for Syn1 and Syn2 with one seed, under build/.
 quick: $(INSTALLED)
