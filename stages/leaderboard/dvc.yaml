@@ -66,6 +66,7 @@ stages:
         - src/gxbench/tasks
         - src/gxbench/threats
         - stages/common/artefacts.py
+        - stages/common/locations.py
         - stages/common/params.py
         - stages/leaderboard/mutagenicity.py
         - stages/leaderboard/networks.py

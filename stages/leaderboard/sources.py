@@ -13,6 +13,7 @@ from gxbench.datasets.loading import load
 from gxbench.models.autoencoder import with_held_out_links
 from gxbench.models.gine import split
 from gxbench.support.errors import InputError
+from stages.common.locations import located
 from stages.leaderboard.mutagenicity import with_smiles
 from stages.leaderboard.settings import Task
 
@@ -29,10 +30,8 @@ def data_of(task: Task, seed: int) -> Data | HeteroData | GraphList:
 
 
 def _located(task: Task) -> str | Path:
-    """Where a dataset lies differs between machines and changes no result, so it is no parameter."""
-    folder = os.environ.get("GXBENCH_REFERENCE_DATA")
-    if folder and task.file and Path(folder, task.file).exists():
-        return Path(folder, task.file)
+    if task.file and isinstance(copy := located(task.file), Path):
+        return copy
     return _downloaded_by_pyg(task) if task.source == "minesweeper" else task.source
 
 
