@@ -7,11 +7,11 @@ INSTALLED := .venv/.installed
 
 # The GXAttack paper: every table and figure.
 repro: $(INSTALLED) dependencies
-	$(BIN)/dvc repro
+	$(BIN)/python scripts/repro.py
 
 # The paper and every further study.
 studies: $(INSTALLED) dependencies
-	$(BIN)/dvc repro -P
+	$(BIN)/python scripts/repro.py -P
 
 # Tests that compare with outside data run where it lies beside the checkout, and say so where they skip.
 ifneq ($(wildcard ../shared/data),)

@@ -7,37 +7,16 @@ stages:
       - stages/common/trace.py
       - requirements.txt
       - src/gxbench/core
-      - src/gxbench/engine/back_ends.py
-      - src/gxbench/engine/batching.py
-      - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/calling/admission.py
-      - src/gxbench/engine/calling/attributes.py
-      - src/gxbench/engine/calling/binding.py
-      - src/gxbench/engine/calling/call.py
-      - src/gxbench/engine/calling/called_model.py
-      - src/gxbench/engine/calling/flat_model.py
-      - src/gxbench/engine/calling/private_model.py
-      - src/gxbench/engine/crops
-      - src/gxbench/engine/devices.py
-      - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/features.py
-      - src/gxbench/engine/gcn
-      - src/gxbench/engine/incremental
-      - src/gxbench/engine/node_subgraphs.py
-      - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/program.py
-      - src/gxbench/engine/readout.py
-      - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/trace.py
-      - src/gxbench/engine/tracking.py
-      - src/gxbench/engine/trials.py
-      - src/gxbench/engine/weighting.py
+      - src/gxbench/engine
       - src/gxbench/explainers
       - src/gxbench/graph
       - src/gxbench/metrics/heads.py
+      - src/gxbench/metrics/large_scopes.py
+      - src/gxbench/metrics/levels.py
       - src/gxbench/metrics/refinement.py
       - src/gxbench/metrics/set_search.py
       - src/gxbench/metrics/set_weights.py
+      - src/gxbench/metrics/shortlist.py
       - src/gxbench/support/failures.py
       - src/gxbench/support/jit.py
       - src/gxbench/support/moving.py
@@ -47,11 +26,7 @@ stages:
       - src/gxbench/support/seeds.py
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
-      - src/gxbench/tasks/graph_level.py
-      - src/gxbench/tasks/joining.py
-      - src/gxbench/tasks/level.py
-      - src/gxbench/tasks/node_level.py
-      - src/gxbench/tasks/task.py
+      - src/gxbench/tasks
       - stages/common/imports.py
     outs:
       - stages/traced.yaml: {cache: false}
@@ -134,31 +109,7 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling/admission.py
-        - src/gxbench/engine/calling/attributes.py
-        - src/gxbench/engine/calling/binding.py
-        - src/gxbench/engine/calling/call.py
-        - src/gxbench/engine/calling/called_model.py
-        - src/gxbench/engine/calling/flat_model.py
-        - src/gxbench/engine/calling/private_model.py
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
+        - src/gxbench/engine
         - src/gxbench/explainers/common/base.py
         - src/gxbench/explainers/common/fit_sample.py
         - src/gxbench/explainers/common/mask_loss.py
@@ -178,11 +129,7 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/support/tables.py
-        - src/gxbench/tasks/graph_level.py
-        - src/gxbench/tasks/joining.py
-        - src/gxbench/tasks/level.py
-        - src/gxbench/tasks/node_level.py
-        - src/gxbench/tasks/task.py
+        - src/gxbench/tasks
         - stages/common/artefacts.py
         - stages/common/params.py
         - stages/paper/stored.py
@@ -216,6 +163,7 @@ stages:
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/projection.py
@@ -224,45 +172,36 @@ stages:
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/local.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling/admission.py
-        - src/gxbench/engine/calling/attributes.py
-        - src/gxbench/engine/calling/binding.py
-        - src/gxbench/engine/calling/call.py
-        - src/gxbench/engine/calling/called_model.py
-        - src/gxbench/engine/calling/flat_model.py
-        - src/gxbench/engine/calling/private_model.py
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -277,11 +216,7 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/support/tables.py
-        - src/gxbench/tasks/graph_level.py
-        - src/gxbench/tasks/joining.py
-        - src/gxbench/tasks/level.py
-        - src/gxbench/tasks/node_level.py
-        - src/gxbench/tasks/task.py
+        - src/gxbench/tasks
         - src/gxbench/threats/referee.py
         - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
@@ -321,49 +256,41 @@ stages:
         - data/explainers/${key}
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/flip.py
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling/admission.py
-        - src/gxbench/engine/calling/attributes.py
-        - src/gxbench/engine/calling/binding.py
-        - src/gxbench/engine/calling/call.py
-        - src/gxbench/engine/calling/called_model.py
-        - src/gxbench/engine/calling/flat_model.py
-        - src/gxbench/engine/calling/private_model.py
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -378,11 +305,7 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/support/tables.py
-        - src/gxbench/tasks/graph_level.py
-        - src/gxbench/tasks/joining.py
-        - src/gxbench/tasks/level.py
-        - src/gxbench/tasks/node_level.py
-        - src/gxbench/tasks/task.py
+        - src/gxbench/tasks
         - src/gxbench/threats/referee.py
         - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
@@ -460,42 +383,37 @@ stages:
         - data/baselines
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling/admission.py
-        - src/gxbench/engine/calling/attributes.py
-        - src/gxbench/engine/calling/binding.py
-        - src/gxbench/engine/calling/call.py
-        - src/gxbench/engine/calling/called_model.py
-        - src/gxbench/engine/calling/flat_model.py
-        - src/gxbench/engine/calling/private_model.py
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -511,11 +429,7 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/support/tables.py
-        - src/gxbench/tasks/graph_level.py
-        - src/gxbench/tasks/joining.py
-        - src/gxbench/tasks/level.py
-        - src/gxbench/tasks/node_level.py
-        - src/gxbench/tasks/task.py
+        - src/gxbench/tasks
         - src/gxbench/threats/referee.py
         - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
@@ -554,6 +468,7 @@ stages:
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
       - src/gxbench/attacks/common/candidates.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/attacks/common/objective.py
       - src/gxbench/attacks/common/pairs.py
       - src/gxbench/attacks/common/projection.py
@@ -561,45 +476,36 @@ stages:
       - src/gxbench/attacks/common/soft_scope.py
       - src/gxbench/attacks/gxattack.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/back_ends.py
-      - src/gxbench/engine/batching.py
-      - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/calling/admission.py
-      - src/gxbench/engine/calling/attributes.py
-      - src/gxbench/engine/calling/binding.py
-      - src/gxbench/engine/calling/call.py
-      - src/gxbench/engine/calling/called_model.py
-      - src/gxbench/engine/calling/flat_model.py
-      - src/gxbench/engine/calling/private_model.py
-      - src/gxbench/engine/crops
-      - src/gxbench/engine/devices.py
-      - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/features.py
-      - src/gxbench/engine/gcn
-      - src/gxbench/engine/incremental
-      - src/gxbench/engine/node_subgraphs.py
-      - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/program.py
-      - src/gxbench/engine/readout.py
-      - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/trace.py
-      - src/gxbench/engine/tracking.py
-      - src/gxbench/engine/trials.py
-      - src/gxbench/engine/weighting.py
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/engine
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -614,11 +520,7 @@ stages:
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
       - src/gxbench/support/tables.py
-      - src/gxbench/tasks/graph_level.py
-      - src/gxbench/tasks/joining.py
-      - src/gxbench/tasks/level.py
-      - src/gxbench/tasks/node_level.py
-      - src/gxbench/tasks/task.py
+      - src/gxbench/tasks
       - src/gxbench/threats/referee.py
       - src/gxbench/threats/threat.py
       - stages/common/artefacts.py
@@ -658,6 +560,7 @@ stages:
         - src/gxbench/attacks/common/aims.py
         - src/gxbench/attacks/common/base.py
         - src/gxbench/attacks/common/candidates.py
+        - src/gxbench/attacks/common/horizons.py
         - src/gxbench/attacks/common/objective.py
         - src/gxbench/attacks/common/pairs.py
         - src/gxbench/attacks/common/projection.py
@@ -667,45 +570,36 @@ stages:
         - src/gxbench/attacks/gxattack.py
         - src/gxbench/attacks/rewire.py
         - src/gxbench/auditing/bench.py
+        - src/gxbench/auditing/certificates/edit_space.py
+        - src/gxbench/auditing/certificates/flip_sets.py
+        - src/gxbench/auditing/certificates/flips.py
+        - src/gxbench/auditing/certificates/influence.py
         - src/gxbench/auditing/faithfulness_rows.py
         - src/gxbench/auditing/measuring.py
         - src/gxbench/auditing/rechecking.py
+        - src/gxbench/auditing/reported.py
         - src/gxbench/auditing/rows.py
         - src/gxbench/auditing/subject.py
         - src/gxbench/core
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
-        - src/gxbench/engine/back_ends.py
-        - src/gxbench/engine/batching.py
-        - src/gxbench/engine/calibration.py
-        - src/gxbench/engine/calling/admission.py
-        - src/gxbench/engine/calling/attributes.py
-        - src/gxbench/engine/calling/binding.py
-        - src/gxbench/engine/calling/call.py
-        - src/gxbench/engine/calling/called_model.py
-        - src/gxbench/engine/calling/flat_model.py
-        - src/gxbench/engine/calling/private_model.py
-        - src/gxbench/engine/crops
-        - src/gxbench/engine/devices.py
-        - src/gxbench/engine/excerpt.py
-        - src/gxbench/engine/features.py
-        - src/gxbench/engine/gcn
-        - src/gxbench/engine/incremental
-        - src/gxbench/engine/node_subgraphs.py
-        - src/gxbench/engine/predictor.py
-        - src/gxbench/engine/program.py
-        - src/gxbench/engine/readout.py
-        - src/gxbench/engine/relaxation.py
-        - src/gxbench/engine/trace.py
-        - src/gxbench/engine/tracking.py
-        - src/gxbench/engine/trials.py
-        - src/gxbench/engine/weighting.py
-        - src/gxbench/explainers/common/base.py
-        - src/gxbench/explainers/common/fit_sample.py
-        - src/gxbench/explainers/common/mask_loss.py
-        - src/gxbench/explainers/common/pair_mlp.py
-        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/engine
+        - src/gxbench/explainers/common
+        - src/gxbench/explainers/fixed_hash.py
+        - src/gxbench/explainers/gnnexplainer.py
+        - src/gxbench/explainers/grad.py
+        - src/gxbench/explainers/gradcam.py
+        - src/gxbench/explainers/guidedbp.py
+        - src/gxbench/explainers/ig.py
+        - src/gxbench/explainers/low_degree.py
+        - src/gxbench/explainers/nearest.py
+        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/pgm.py
+        - src/gxbench/explainers/random.py
+        - src/gxbench/explainers/refined.py
+        - src/gxbench/explainers/shapley.py
+        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -720,11 +614,7 @@ stages:
         - src/gxbench/support/settings.py
         - src/gxbench/support/simd.py
         - src/gxbench/support/tables.py
-        - src/gxbench/tasks/graph_level.py
-        - src/gxbench/tasks/joining.py
-        - src/gxbench/tasks/level.py
-        - src/gxbench/tasks/node_level.py
-        - src/gxbench/tasks/task.py
+        - src/gxbench/tasks
         - src/gxbench/threats/referee.py
         - src/gxbench/threats/threat.py
         - stages/common/artefacts.py
@@ -840,46 +730,38 @@ stages:
       - data/attacks
       - src/gxbench/attacks/common/aims.py
       - src/gxbench/attacks/common/base.py
+      - src/gxbench/attacks/common/horizons.py
       - src/gxbench/auditing/bench.py
+      - src/gxbench/auditing/certificates/edit_space.py
+      - src/gxbench/auditing/certificates/flip_sets.py
+      - src/gxbench/auditing/certificates/flips.py
+      - src/gxbench/auditing/certificates/influence.py
       - src/gxbench/auditing/faithfulness_rows.py
       - src/gxbench/auditing/measuring.py
       - src/gxbench/auditing/rechecking.py
+      - src/gxbench/auditing/reported.py
       - src/gxbench/auditing/rows.py
       - src/gxbench/auditing/subject.py
       - src/gxbench/core
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
-      - src/gxbench/engine/back_ends.py
-      - src/gxbench/engine/batching.py
-      - src/gxbench/engine/calibration.py
-      - src/gxbench/engine/calling/admission.py
-      - src/gxbench/engine/calling/attributes.py
-      - src/gxbench/engine/calling/binding.py
-      - src/gxbench/engine/calling/call.py
-      - src/gxbench/engine/calling/called_model.py
-      - src/gxbench/engine/calling/flat_model.py
-      - src/gxbench/engine/calling/private_model.py
-      - src/gxbench/engine/crops
-      - src/gxbench/engine/devices.py
-      - src/gxbench/engine/excerpt.py
-      - src/gxbench/engine/features.py
-      - src/gxbench/engine/gcn
-      - src/gxbench/engine/incremental
-      - src/gxbench/engine/node_subgraphs.py
-      - src/gxbench/engine/predictor.py
-      - src/gxbench/engine/program.py
-      - src/gxbench/engine/readout.py
-      - src/gxbench/engine/relaxation.py
-      - src/gxbench/engine/trace.py
-      - src/gxbench/engine/tracking.py
-      - src/gxbench/engine/trials.py
-      - src/gxbench/engine/weighting.py
-      - src/gxbench/explainers/common/base.py
-      - src/gxbench/explainers/common/fit_sample.py
-      - src/gxbench/explainers/common/mask_loss.py
-      - src/gxbench/explainers/common/pair_mlp.py
-      - src/gxbench/explainers/common/tolerance.py
+      - src/gxbench/engine
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/fixed_hash.py
+      - src/gxbench/explainers/gnnexplainer.py
+      - src/gxbench/explainers/grad.py
+      - src/gxbench/explainers/gradcam.py
+      - src/gxbench/explainers/guidedbp.py
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/low_degree.py
+      - src/gxbench/explainers/nearest.py
+      - src/gxbench/explainers/occlusion.py
       - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/explainers/pgm.py
+      - src/gxbench/explainers/random.py
+      - src/gxbench/explainers/refined.py
+      - src/gxbench/explainers/shapley.py
+      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -895,11 +777,7 @@ stages:
       - src/gxbench/support/settings.py
       - src/gxbench/support/simd.py
       - src/gxbench/support/tables.py
-      - src/gxbench/tasks/graph_level.py
-      - src/gxbench/tasks/joining.py
-      - src/gxbench/tasks/level.py
-      - src/gxbench/tasks/node_level.py
-      - src/gxbench/tasks/task.py
+      - src/gxbench/tasks
       - src/gxbench/threats/referee.py
       - src/gxbench/threats/threat.py
       - stages/common/artefacts.py

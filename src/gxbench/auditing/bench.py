@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from torch_geometric.data import Data
 
 from gxbench.attacks.common.aims import Aim, CosineAim, FaithfulnessAim
 from gxbench.attacks.common.base import Attack, Problem
+from gxbench.auditing.certificates.edit_space import EditSpace
+from gxbench.auditing.certificates.flips import FlipSpace
 from gxbench.auditing.faithfulness_rows import status_under
 from gxbench.auditing.measuring import measure_flips
 from gxbench.auditing.rechecking import borne_out
+from gxbench.auditing.reported import reported_graphs
 from gxbench.auditing.rows import stacked, target_rows
 from gxbench.auditing.subject import Subject
 from gxbench.core.ragged import Ragged
@@ -25,6 +29,7 @@ from gxbench.graph.graph import Variants
 from gxbench.graph.truth import Truth
 from gxbench.metrics.clean_results import CleanResults
 from gxbench.metrics.faithfulness import FaithfulnessMeter
+from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.top_sets import TopSets
 from gxbench.support.errors import InputError
 from gxbench.support.failures import FAILED
@@ -52,6 +57,9 @@ class Bench:
     rule: FlipRule | None = None
     measures_faithfulness: bool = False
     executor: Executor = ONE_MACHINE
+    # What does not depend on the explainer, where several benches share it.
+    levels: Faithfulness | None = None  # of the targets' clean scopes; only chance and the ceiling are read
+    stand_in: RelaxableExplainer | None = None  # fitted; see `relaxable`
     _clean_results: dict[int, CleanResults] = field(default_factory=dict, init=False)
     _stand_in: RelaxableExplainer | None = field(default=None, init=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -67,6 +75,9 @@ class Bench:
             self.top_sets,
             self.rule,
             self.measures_faithfulness,
+            ONE_MACHINE,
+            self.levels,
+            self.stand_in,
         )
 
     @property
@@ -94,11 +105,8 @@ class Bench:
         predictor, threat = self.predictor, threat if attack.checked else THREATS["none"]
 
         def work(batch: slice, clean: CleanResults) -> Tables:
-            truth = None if self.truth is None else self.truth.edges.take(clean.targets)
             limits = [budget[batch] * (status_under(threat, clean) == "ok") for budget in per_target]
-            referee = Referee(
-                threat, predictor.graph, predictor.task, clean, limits[-1], truth, self.rule, predictor.level
-            )
+            referee = self._referee(threat, clean, limits[-1])
             meter = self.subject.meter(clean)
             problem = Problem(
                 predictor,
@@ -107,7 +115,7 @@ class Bench:
                 clean,
                 referee,
                 self.seed,
-                _aim(threat, clean, meter),
+                aim_of(threat, clean, meter),
             )
             tables: dict[str, pd.DataFrame] = {}
             for level, (limit, flips) in enumerate(
@@ -149,13 +157,39 @@ class Bench:
 
         return self.map(work, f"{self.explainer.name}, reseeded")["rows"]
 
+    def atom_order(self) -> pd.DataFrame:
+        """A control with a row for each target, which only molecules have."""
+        return pd.DataFrame()
+
+    def edit_space(self, clean: CleanResults, budget: int, threat: Threat) -> EditSpace:
+        """All that an attack on this batch could propose."""
+        referee = self._referee(threat, clean, np.full(len(clean.targets), budget))
+        return FlipSpace(
+            self.subject, clean, referee, lambda: aim_of(threat, clean, self.subject.meter(clean))
+        )
+
+    def reported(self, outcome: Outcome) -> Variants:
+        """The variants of the predictor's graph behind an outcome that has its edges."""
+        return reported_graphs(self.predictor.graph, self.targets, outcome.flips, outcome.edges)
+
+    def held(self, outcome: Outcome, graphs: Sequence[Data]) -> Predictor:
+        """`predictor.held_to` any other graphs behind an outcome."""
+        return self.predictor
+
+    def _referee(self, threat: Threat, clean: CleanResults, budget: np.ndarray) -> Referee:
+        predictor = self.predictor
+        truth = None if self.truth is None else self.truth.edges.take(clean.targets)
+        return Referee(
+            threat, predictor.graph, predictor.task, clean, budget, truth, self.rule, predictor.level
+        )
+
     def relaxable(self) -> RelaxableExplainer:
         """What gradient attacks attack: the explainer, or a PGExplainer if it offers no gradients."""
         if has_gradients(self.explainer, self.predictor):
             return self.explainer
         with self._lock:
             if self._stand_in is None:
-                self._stand_in = PGExplainer().fit(self.predictor, self.seed)
+                self._stand_in = self.stand_in or PGExplainer().fit(self.predictor, self.seed)
         return self._stand_in
 
     def map(self, work: Callable[[slice, CleanResults], Tables], label: str) -> dict[str, pd.DataFrame]:
@@ -164,7 +198,10 @@ class Bench:
         def with_clean_results(batch: slice) -> Tables:
             if batch.start not in self._clean_results:
                 self._clean_results[batch.start] = self.subject.clean(
-                    self.targets[batch], self.top_sets, with_faithfulness=self.measures_faithfulness
+                    self.targets[batch],
+                    self.top_sets,
+                    with_faithfulness=self.measures_faithfulness,
+                    levels=self.levels and self.levels.take(batch),
                 )
             return work(batch, self._clean_results[batch.start])
 
@@ -174,7 +211,7 @@ class Bench:
         )
 
 
-def _aim(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:
+def aim_of(threat: Threat, clean: CleanResults, meter: FaithfulnessMeter) -> Aim:
     if threat.aim != "faithfulness":
         return CosineAim(clean, threat.aim)
     if clean.faithfulness is None:

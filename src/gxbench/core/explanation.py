@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 
 def status_of(importance: Ragged, failed: np.ndarray | bool = False) -> np.ndarray:
     """Per row, "ok" or the reason why it ranks nothing."""
-    values, owner = importance.values, importance.owner
+    values, sizes = importance.values, importance.sizes
     # A lone item has nothing to differ from, so it only has to differ from zero.
-    reference = np.where(importance.sizes[owner] > 1, values[importance.ptr[owner]], 0)
+    reference = np.zeros(len(sizes), values.dtype)
+    reference[sizes > 1] = values[importance.ptr[:-1][sizes > 1]]
     return np.select(
         [
             importance.sizes == 0,
             failed,
             importance.count(~np.isfinite(values)) > 0,
-            importance.count(values != reference) == 0,
+            importance.count(values != reference.repeat(sizes)) == 0,
         ],
         ["no edges", FAILED, "non-finite explanation", "constant explanation"],
         "ok",
@@ -92,13 +93,14 @@ class Explanations:
         Ties go by a hash of the item: generators number motif nodes first, so id order would leak the truth.
         """
         items, order = self.items, -self.importance
+        keys = self.scopes.draw_keys if self.scopes.placeless else items.values
         if head is None:
-            return items.rank(order, uniform(derive(seed, "ties"), items.values))
+            return items.rank(order, uniform(derive(seed, "ties"), keys))
         ranks, contending = np.full(len(order), head), np.ones(len(order), bool)
         for row in np.flatnonzero(items.sizes > 16 * head):
             own = slice(*items.ptr[row : row + 2])
             contending[own] = ~(order[own] > np.partition(order[own], head)[head])
         ranks[contending] = items.where(contending).rank(
-            order[contending], uniform(derive(seed, "ties"), items.values[contending])
+            order[contending], uniform(derive(seed, "ties"), keys[contending])
         )
         return ranks

@@ -21,8 +21,8 @@ def sampled_gains(game: SetWeights, seed: int, count: int = GROUP) -> np.ndarray
 
     By Owen's formula their mean is near twice the edge's Shapley value. It stands in the first column.
     """
-    slopes = game.slopes(_soft_sets(seed, game.scopes.item_targets, game.items.values, count))
-    return _paired(slopes, uniform(seed, game.items.values))
+    targets, keys = game.scopes.draw_targets[game.items.owner], game.scopes.draw_keys
+    return _paired(game.slopes(_soft_sets(seed, targets, keys, count)), uniform(seed, keys))
 
 
 @kernel
@@ -63,7 +63,14 @@ class Refinement(NamedTuple):
 
 def refine(game: SetWeights) -> Refinement:
     """It draws the same sets whatever the seed, so that it repeats itself."""
-    gains = sampled_gains(game, derive(0, "refinement"))
+    return refined_from(game, first_gains(game))
+
+
+def first_gains(game: SetWeights) -> np.ndarray:
+    return sampled_gains(game, derive(0, "refinement"))
+
+
+def refined_from(game: SetWeights, gains: np.ndarray) -> Refinement:
     ranks = head_ranks(game.items.ptr, gains)
     weights = game.of_heads(ranks)
     search = SetSearch.from_heads(game, ranks, gains, weights)
