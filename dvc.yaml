@@ -186,22 +186,12 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -275,22 +265,12 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -399,21 +379,8 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -490,22 +457,12 @@ stages:
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/explainers/common
-      - src/gxbench/explainers/fixed_hash.py
-      - src/gxbench/explainers/gnnexplainer.py
-      - src/gxbench/explainers/grad.py
-      - src/gxbench/explainers/gradcam.py
-      - src/gxbench/explainers/guidedbp.py
-      - src/gxbench/explainers/ig.py
-      - src/gxbench/explainers/low_degree.py
-      - src/gxbench/explainers/nearest.py
-      - src/gxbench/explainers/occlusion.py
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/fit_sample.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
-      - src/gxbench/explainers/pgm.py
-      - src/gxbench/explainers/random.py
-      - src/gxbench/explainers/refined.py
-      - src/gxbench/explainers/shapley.py
-      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py
@@ -584,22 +541,12 @@ stages:
         - src/gxbench/datasets/npz.py
         - src/gxbench/datasets/validation.py
         - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/metrics
         - src/gxbench/models/classifier.py
@@ -746,22 +693,12 @@ stages:
       - src/gxbench/datasets/npz.py
       - src/gxbench/datasets/validation.py
       - src/gxbench/engine
-      - src/gxbench/explainers/common
-      - src/gxbench/explainers/fixed_hash.py
-      - src/gxbench/explainers/gnnexplainer.py
-      - src/gxbench/explainers/grad.py
-      - src/gxbench/explainers/gradcam.py
-      - src/gxbench/explainers/guidedbp.py
-      - src/gxbench/explainers/ig.py
-      - src/gxbench/explainers/low_degree.py
-      - src/gxbench/explainers/nearest.py
-      - src/gxbench/explainers/occlusion.py
+      - src/gxbench/explainers/common/base.py
+      - src/gxbench/explainers/common/fit_sample.py
+      - src/gxbench/explainers/common/mask_loss.py
+      - src/gxbench/explainers/common/pair_mlp.py
+      - src/gxbench/explainers/common/tolerance.py
       - src/gxbench/explainers/pgexplainer.py
-      - src/gxbench/explainers/pgm.py
-      - src/gxbench/explainers/random.py
-      - src/gxbench/explainers/refined.py
-      - src/gxbench/explainers/shapley.py
-      - src/gxbench/explainers/subgraphx.py
       - src/gxbench/graph
       - src/gxbench/metrics
       - src/gxbench/models/classifier.py

@@ -32,22 +32,13 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets
         - src/gxbench/engine
-        - src/gxbench/explainers/common
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/extraction.py
         - src/gxbench/heterogeneous/training.py
@@ -133,22 +124,12 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets
         - src/gxbench/engine
-        - src/gxbench/explainers/common
-        - src/gxbench/explainers/fixed_hash.py
-        - src/gxbench/explainers/gnnexplainer.py
-        - src/gxbench/explainers/grad.py
-        - src/gxbench/explainers/gradcam.py
-        - src/gxbench/explainers/guidedbp.py
-        - src/gxbench/explainers/ig.py
-        - src/gxbench/explainers/low_degree.py
-        - src/gxbench/explainers/nearest.py
-        - src/gxbench/explainers/occlusion.py
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
         - src/gxbench/explainers/pgexplainer.py
-        - src/gxbench/explainers/pgm.py
-        - src/gxbench/explainers/random.py
-        - src/gxbench/explainers/refined.py
-        - src/gxbench/explainers/shapley.py
-        - src/gxbench/explainers/subgraphx.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics
@@ -244,7 +225,13 @@ stages:
         - src/gxbench/core
         - src/gxbench/datasets
         - src/gxbench/engine
-        - src/gxbench/explainers
+        - src/gxbench/explainers/common/base.py
+        - src/gxbench/explainers/common/fit_sample.py
+        - src/gxbench/explainers/common/mask_loss.py
+        - src/gxbench/explainers/common/pair_mlp.py
+        - src/gxbench/explainers/common/tolerance.py
+        - src/gxbench/explainers/pgexplainer.py
+        - src/gxbench/explainers/smoothed.py
         - src/gxbench/graph
         - src/gxbench/heterogeneous/training.py
         - src/gxbench/metrics

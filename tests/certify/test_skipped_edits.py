@@ -15,14 +15,15 @@ from zoo import graph_of, random_graph
 import gxbench
 from gxbench.attacks.search import Search
 from gxbench.auditing.bench import Bench
-from gxbench.auditing.certificates import influence
 from gxbench.auditing.certificates.flip_sets import FlipSets
 from gxbench.auditing.inputs import open_inputs
 from gxbench.core.ragged import Ragged
 from gxbench.engine.crops.program import Reach
+from gxbench.explainers.common.base import Explainer
 from gxbench.explainers.grad import Grad
 from gxbench.graph.graph import Graph, Variants
 from gxbench.metrics.top_sets import TopSets
+from gxbench.support.registry import method_class, method_names
 from gxbench.support.seeds import seeded_globals
 from gxbench.threats.threat import THREATS
 
@@ -59,14 +60,10 @@ def test_the_listed_sets_give_each_crop_that_any_set_gives_exactly_once(reach, d
     }
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        *influence._READ_THE_OUTPUT,
-        *influence._READ_THE_SCOPES_EMBEDDINGS,
-        *influence._READ_THE_SCOPES_DEGREES,
-    ],
-)
+BUILT_IN = [method_class("explainer", name, Explainer) for name in method_names("explainer")]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in BUILT_IN if kind.reads])
 def test_no_skipped_flip_moves_a_score(kind):
     model, data = node_case()
     predictor = open_inputs(model, data).predictor

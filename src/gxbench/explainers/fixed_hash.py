@@ -12,6 +12,7 @@ from gxbench.support.seeds import derive, uniform
 class FixedHash(Explainer):
     """A hash of the edge's two ends, the same for every model, target and seed."""
 
+    reads = "output"
     spaces = ("edges", "nodes", "features")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:

@@ -24,6 +24,8 @@ class GNNExplainer(Explainer):
     entropy.
     """
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
     stochastic = True
     queries = 64

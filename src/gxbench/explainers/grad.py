@@ -15,6 +15,8 @@ from gxbench.graph.scope import Scopes
 class Grad(RelaxableExplainer):
     """d score / d edge weight, d node weight or d feature."""
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:

@@ -12,6 +12,8 @@ from gxbench.graph.scope import Scopes
 class GradCAM(Explainer):
     """A node scores relu(sum_k a_k h_k): h is the last hidden layer, a_k the scope's mean of d score / d h_k."""
 
+    reads = "embeddings"
+    placeless = True
     spaces = ("edges", "nodes")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:

@@ -14,6 +14,9 @@ from gxbench.support.errors import InputError
 class GuidedBP(Explainer):
     """Grad, with only positive gradients let back through each ReLU. For a model without ReLUs it equals Grad."""
 
+    reads = "output"
+    placeless = True
+
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:
         if not predictor.relaxes:
             raise InputError(

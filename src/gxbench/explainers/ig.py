@@ -42,6 +42,8 @@ class IntegratedGradients(Explainer):
     degree, they come from real removals.
     """
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
     queries = 512
 

@@ -11,6 +11,8 @@ from gxbench.graph.scope import Scopes
 class LowDegree(Explainer):
     """1 over the sum of the degrees of an edge's two ends. In a directed graph, incoming arcs count."""
 
+    reads = "degrees"
+    placeless = True
     spaces = ("edges", "nodes", "features")
 
     def explain(self, predictor: Predictor, scopes: Scopes, labels: Tensor, seed: int) -> Explanations:

@@ -11,6 +11,7 @@ from gxbench.graph.scope import Scopes
 class Nearest(Explainer):
     """1 over the sum of the hops from the target to an edge's two ends, plus 1."""
 
+    reads = "output"
     spaces = ("edges", "nodes", "features")
     levels = ("node", "link")
 

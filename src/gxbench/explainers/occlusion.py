@@ -13,6 +13,8 @@ from gxbench.metrics.set_weights import TURNS, SetWeights
 class Occlusion(Explainer):
     """The fall in the prediction's log-odds when the edge alone is really removed."""
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
     queries = 512
 

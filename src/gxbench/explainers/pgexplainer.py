@@ -46,6 +46,9 @@ class PGExplainer(RelaxableExplainer):
     Of a very large scope, only a sample of the edges is masked.
     """
 
+    reads = "embeddings"
+    placeless = True
+
     epochs: int = Field(default=10, ge=0)
     learning_rate: float = Field(default=0.003, gt=0)
     size: float = Field(default=0.05, ge=0)

@@ -26,6 +26,7 @@ class PGMExplainer(Explainer):
     Where only the graph has a prediction, what happened to the node is tested against the fall of that.
     """
 
+    reads = "embeddings"
     spaces = ("edges", "nodes")
     stochastic = True
     queries = 128

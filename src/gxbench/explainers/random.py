@@ -12,6 +12,7 @@ from gxbench.support.seeds import derive, uniform
 class RandomScores(Explainer):
     """U(0, 1) for each edge."""
 
+    reads = "output"
     spaces = ("edges", "nodes", "features")
     stochastic = True
 

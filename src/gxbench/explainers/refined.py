@@ -19,6 +19,8 @@ class Refined(Explainer):
     rises with the effect of removing the edge alone or, past the first 63 edges, with its Shapley value.
     """
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
     queries = 256
 

@@ -28,6 +28,8 @@ class Shapley(Explainer):
     Otherwise the regression corrects an estimate from gradients, so it needs fewer sets than there are edges.
     """
 
+    reads = "output"
+    placeless = True
     spaces = ("edges", "nodes", "features")
     stochastic = True
     queries = 256

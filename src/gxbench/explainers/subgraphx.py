@@ -30,6 +30,7 @@ class SubgraphX(Explainer):
     A link keeps both its ends, and a graph its largest component.
     """
 
+    reads = "output"
     spaces = ("edges", "nodes")
     stochastic = True
     queries = 16

@@ -31,6 +31,11 @@ class Explainer(Method):
     # What it can score, the first by default. For more than edges, `explain` must score `scopes.items`.
     spaces: ClassVar[tuple[SpaceName, ...]] = ("edges",)
     regresses: ClassVar[bool] = True  # can it explain a regression?
+    # For certificates, which trust neither in a subclass that does not repeat it. What it reads besides the scope:
+    # the target's output, or its nodes' embeddings or degrees; None for anything. And whether its scores on a graph
+    # are the same at any place in a list.
+    reads: ClassVar[Literal["output", "embeddings", "degrees"] | None] = None
+    placeless: ClassVar[bool] = False
 
     rank_by: Literal["support", "magnitude"] = "support"  # where the scores are signed
 
