@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from torch_geometric.nn import APPNP
+from torch_geometric.nn import APPNP, GCN
 from torch_geometric.utils import k_hop_subgraph, to_undirected
 from zoo import Stack, build, random_graph, trained
 
@@ -12,6 +12,7 @@ from gxbench.attacks.search import Search
 from gxbench.auditing.bench import Bench
 from gxbench.core.explanation import Explanations
 from gxbench.core.ragged import Ragged
+from gxbench.engine.crops.subgraphs import GeneralSubgraphs
 from gxbench.engine.cutting import cut_off
 from gxbench.engine.predictor import Predictor
 from gxbench.explainers import pgexplainer
@@ -180,3 +181,25 @@ def test_a_deep_model_is_fitted_on_the_largest_balls_that_have_few_enough_edges(
     for target in range(5):
         sizes = [k_hop_subgraph(target, hops, data.edge_index)[1].shape[1] // 2 for hops in range(3, 9)]
         assert scopes.edges.sizes[target] == max(size for size in sizes if size <= 150)
+
+
+@pytest.mark.parametrize(("edges", "sums_first"), [(80, False), (1500, True)])
+def test_a_gcn_gives_the_same_subgraphs_whether_it_sums_few_features_first_or_not(edges, sums_first):
+    data = random_graph(60, edges)
+    with seeded_globals(0):
+        predictor = Predictor(GCN(data.num_features, 24, 2, 3), data)
+    scopes, owner, random = (
+        predictor.scopes(Variants.clean(np.arange(3))),
+        np.arange(3),
+        np.random.default_rng(0),
+    )
+    tuned, general = predictor.subgraphs(scopes), GeneralSubgraphs(predictor, scopes.variants, scopes.edges)
+    assert bool(tuned.parameters.summed[0]) == sums_first
+    weights, steps = random.random((len(scopes.edges.values), 3), np.float32), random.random((2, 70))
+    for result in (
+        lambda each: each(owner, weights < 0.5),
+        lambda each: each.gradients(owner, weights, lambda output: output[:, 1].sin()),
+        lambda each: each.integral(owner, len(weights), *steps, lambda output: output[:, 0]).gradients,
+        lambda each: each.integral(owner, len(weights), *steps, lambda output: output[:, 0]).ends,
+    ):
+        np.testing.assert_allclose(result(tuned), result(general), rtol=1e-3, atol=1e-5)

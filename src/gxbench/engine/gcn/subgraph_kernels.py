@@ -1,11 +1,11 @@
 """A GCN at a target, for many weightings of its scope's edges at once: one in each SIMD lane.
 
-With s = degree^(-1/2), an arc j -> i has the coefficient s_i w_ij s_j. The first layer sums transformed features.
-The others sum the hidden rows first and transform after, since each layer has fewer rows than the one before.
+With s = degree^(-1/2), an arc j -> i has the coefficient s_i w_ij s_j. A layer sums its inputs first and transforms
+after, since it has fewer rows than the one before. The first does so only where features are few and arcs many.
 Scratch arrays are `simd.packed`, and hold one scope at a time, so that they stay in the cache.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,11 +26,9 @@ class Layout(NamedTuple):
     ends: np.ndarray  # [2, edges]
     copies: np.ndarray  # per edge: its parallel arcs; 0 for a self-loop, which the layer replaces by its own
     other_degree: np.ndarray  # per node: the layer's own loop, and the arcs from outside the scope
-    input_row: np.ndarray  # per node: its row of the transformed features
+    input_row: np.ndarray  # per node: its row of the inputs
     arc_ptr: np.ndarray  # per node: where its arcs start
-    arcs: (
-        np.ndarray
-    )  # [arcs, 3]: source, sink and edge. A node's own loop has the edge after the scope's last
+    arcs: np.ndarray  # [arcs, 2]: source and edge. A node's own loop has the edge after the scope's last
     directed: bool
 
 
@@ -39,7 +37,10 @@ class Parameters(NamedTuple):
 
     widths: np.ndarray
     bias: np.ndarray  # [layers, width]
-    weight: np.ndarray  # [layers, width, width of the layer before]; unused for the first layer
+    weight: np.ndarray  # [layers, width, `summed`]
+    summed: (
+        np.ndarray
+    )  # per layer: the width of what it sums before it transforms; 0 if its inputs are transformed
 
 
 class Scratch(NamedTuple):
@@ -71,19 +72,19 @@ def arcs_inward(
             if inner[sink]:
                 arc_ptr[sink + 2] += 1
     arc_ptr = arc_ptr.cumsum()
-    arcs, free = np.empty((arc_ptr[-1], 3), np.int32), arc_ptr[1:]
+    arcs, free = np.empty((arc_ptr[-1], 2), np.int32), arc_ptr[1:]
     for scope in range(len(node_ptr) - 1):
         first, start, stop = node_ptr[scope], edge_ptr[scope], edge_ptr[scope + 1]
         for node in range(first, node_ptr[scope + 1]):
             if inner[node]:
-                arcs[free[node]] = node - first, node - first, stop - start
+                arcs[free[node]] = node - first, stop - start
                 free[node] += 1
         for side in range(1, -1, -1):
             for edge in range(start, stop):
                 sink = ends[side, edge]
                 own_ends[side, edge] = sink - first
                 if inner[sink] and side >= directed:
-                    arcs[free[sink]] = ends[1 - side, edge] - first, sink - first, edge - start
+                    arcs[free[sink]] = ends[1 - side, edge] - first, edge - start
                     free[sink] += 1
     return own_ends, arc_ptr[:-1], arcs
 
@@ -119,12 +120,15 @@ def evaluate(
             for column in range(logits.shape[1]):
                 d_hidden[last + column, lanes:] = 0
                 _copy(d_logits[number, column, start:], d_hidden[last + column], lanes, np.float32(1))
-            _backward(layout, parameters, inputs, values, slopes, scope, last)
-            if d_weights.shape[1] == 1:
-                _add_to_edges(layout, values, slopes, group, per_node[1], d_weights[first:, 0])
+            sums = d_weights[first : first + edges * (d_weights.shape[1] == 1), 0]
+            _backward(layout, parameters, inputs, values, slopes, group, last, sums)
+            if len(sums):
+                _add_through_degrees(layout, slopes, group, per_node[1], sums)
                 continue
-            _to_edges(layout, values, slopes, scope)
             for edge in range(edges):
+                for end in range(layout.directed, 2):
+                    node = layout.ends[end, layout.edge_ptr[scope] + edge]
+                    store(slopes.edges, edge, load(slopes.edges, edge) + load(slopes.nodes, node))
                 _copy(d_edges[edge], d_weights[first + edge, start:], lanes, copies[edge])
         first += edges
 
@@ -156,15 +160,14 @@ def _copy(source: np.ndarray, sink: np.ndarray, count: int, factor: float) -> No
         sink[place] = source[place] * factor
 
 
-@kernel
+@kernel(allocates=False)
 def _forward(
     layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, group: _Group
 ) -> int:
     """Returns where the logits stand in `values.hidden`."""
     (weight, scale, coefficient, hidden, summed), (scope, rows, copies, first_row_degree) = values, group
     first_node, first_edge = layout.node_ptr[scope], layout.edge_ptr[scope]
-    nodes, arc_ptr = layout.node_ptr[scope + 1] - first_node, layout.arc_ptr[first_node:]
-    arcs, zero = _arcs_of(layout, scope), filled(weight, 0)
+    nodes, zero = layout.node_ptr[scope + 1] - first_node, filled(weight, 0)
 
     store(weight, rows[-1], filled(weight, 1))
     for node in range(nodes):
@@ -176,127 +179,122 @@ def _forward(
                 store(scale, node, load(scale, node) + load(weight, rows[edge]) * copies[edge])
     for node in range(nodes):
         store(scale, node, filled(scale, 1) / root(load(scale, node)))
-    for arc in range(len(arcs)):
-        source, sink, edge = arcs[arc, 0], arcs[arc, 1], arcs[arc, 2]
-        store(
-            coefficient,
-            arc,
-            load(scale, source) * load(scale, sink) * load(weight, rows[edge]) * copies[edge],
-        )
 
     before = here = 0
+    input_row = layout.input_row[first_node:]
     for layer, width in enumerate(parameters.widths):
-        given = parameters.widths[layer - 1]
+        given = parameters.summed[layer]
         for row in range(layout.rows[scope, layer]):
-            own = range(np.uint64(arc_ptr[row] - arc_ptr[0]), np.uint64(arc_ptr[row + 1] - arc_ptr[0]))
-            for unit in range(given if layer else 0):
+            arcs = layout.arcs[layout.arc_ptr[first_node + row] : layout.arc_ptr[first_node + row + 1]]
+            _coefficients(arcs, values, group, row)
+            own = range(np.uint64(len(arcs)))
+            for unit in range(given):
                 total = zero
-                for arc in own:
-                    total += load(coefficient, arc) * load(hidden, before + arcs[arc, 0] * given + unit)
+                if layer:
+                    for arc in own:
+                        total += load(coefficient, arc) * load(hidden, before + arcs[arc, 0] * given + unit)
+                else:
+                    for arc in own:
+                        total += load(coefficient, arc) * _input(inputs, input_row, arcs[arc, 0], unit)
                 store(summed, unit, total)
             for unit in range(width):
                 total = filled(hidden, parameters.bias[layer, unit])
-                if layer:
+                if given:
                     for other in range(given):
                         total += load(summed, other) * parameters.weight[layer, unit, other]
                 else:
                     for arc in own:
-                        source = layout.input_row[np.uint64(first_node + arcs[arc, 0])]
-                        total += load(coefficient, arc) * inputs[np.uint64(source), unit]
+                        total += load(coefficient, arc) * _input(inputs, input_row, arcs[arc, 0], unit)
                 is_output = layer == len(parameters.widths) - 1
                 store(hidden, here + row * width + unit, total if is_output else where_positive(total, total))
         before, here = here, here + layout.rows[scope, layer] * width
     return before
 
 
-@kernel
+@kernel(allocates=False, inlined=True)
+def _input(inputs: np.ndarray, input_row: np.ndarray, node: int, unit: int) -> float:
+    return inputs[np.uint64(input_row[np.uint32(node)]), np.uint64(unit)]
+
+
+@kernel(allocates=False, inlined=True)
+def _coefficients(arcs: np.ndarray, values: Scratch, group: _Group, row: int) -> None:
+    """Of the arcs into one node, into `values.arcs`. Those of a whole scope would miss the cache."""
+    own_scale = load(values.nodes, row)
+    for arc in range(len(arcs)):
+        source, edge = arcs[arc, 0], np.uint32(arcs[arc, 1])
+        weight = load(values.edges, group.rows[edge]) * group.copies[edge]
+        store(values.arcs, arc, load(values.nodes, source) * own_scale * weight)
+
+
+@kernel(allocates=False)
 def _backward(
     layout: Layout, parameters: Parameters, inputs: np.ndarray, values: Scratch, slopes: Scratch,
-    scope: int, last: int,
+    group: _Group, last: int, sums: np.ndarray,
 ) -> None:  # fmt: skip
-    """From the logits' gradient at `slopes.hidden[last:]` to those of the coefficients and the degrees."""
+    """From the logits' gradient at `slopes.hidden[last:]` to that of the degrees, and of the weights in messages.
+
+    The latter goes to `slopes.edges` or, if `sums` has entries, is summed over the lanes and added to those.
+    """
     _, scale, coefficient, hidden, _ = values
-    _, d_degree, d_coefficient, d_hidden, d_summed = slopes
+    d_weight, d_degree, _, d_hidden, d_summed = slopes
+    scope, zero = group.scope, filled(scale, 0)
     first_node = layout.node_ptr[scope]
-    nodes, arc_ptr = layout.node_ptr[scope + 1] - first_node, layout.arc_ptr[first_node:]
-    arcs, zero = _arcs_of(layout, scope), filled(scale, 0)
-    for rows, count in ((d_degree, nodes), (d_coefficient, len(arcs)), (d_hidden, last)):
+    nodes = layout.node_ptr[scope + 1] - first_node
+    for rows, count in ((d_degree, nodes), (d_hidden, last), (d_weight, 0 if len(sums) else len(group.rows))):
         for place in range(count):
             store(rows, place, zero)
 
     here = last
     for layer in range(len(parameters.widths) - 1, -1, -1):
-        width, given = parameters.widths[layer], parameters.widths[layer - 1]
+        width, given = parameters.widths[layer], parameters.summed[layer]
         before = here - layout.rows[scope, layer - 1] * given
         for row in range(layout.rows[scope, layer]):
             start = here + row * width
+            arcs = layout.arcs[layout.arc_ptr[first_node + row] : layout.arc_ptr[first_node + row + 1]]
+            _coefficients(arcs, values, group, row)
             for place in range(start, start + width * (here != last)):
                 store(d_hidden, place, where_positive(load(hidden, place), load(d_hidden, place)))
-            for other in range(given if layer else 0):
+            for other in range(given):
                 total = zero
                 for unit in range(width):
                     total += load(d_hidden, start + unit) * parameters.weight[layer, unit, other]
                 store(d_summed, other, total)
-            for arc in range(arc_ptr[row] - arc_ptr[0], arc_ptr[row + 1] - arc_ptr[0]):
-                total = load(d_coefficient, arc)
+            d_sum, first = (d_summed, 0) if given else (d_hidden, start)
+            for arc in range(len(arcs)):
+                total, source, edge = zero, arcs[arc, 0], arcs[arc, 1]
                 if layer:
-                    source = before + arcs[arc, 0] * given
+                    place = before + source * given
                     for other in range(given):
-                        total += load(d_summed, other) * load(hidden, source + other)
+                        total += load(d_summed, other) * load(hidden, place + other)
                     for other in range(given):
                         pushed = load(d_summed, other) * load(coefficient, arc)
-                        store(d_hidden, source + other, load(d_hidden, source + other) + pushed)
+                        store(d_hidden, place + other, load(d_hidden, place + other) + pushed)
                 else:
-                    features = inputs[layout.input_row[first_node + arcs[arc, 0]]]
-                    for unit in range(width):
-                        total += load(d_hidden, start + unit) * features[unit]
-                store(d_coefficient, arc, total)
+                    features = inputs[layout.input_row[first_node + source]]
+                    for unit in range(len(features)):
+                        total += load(d_sum, first + unit) * features[unit]
+                for node in (np.int64(source), row):
+                    store(d_degree, node, load(d_degree, node) + total * load(coefficient, arc))
+                total = total * load(scale, source) * load(scale, row)
+                if not len(sums):
+                    store(d_weight, edge, load(d_weight, edge) + total)
+                elif edge < len(sums):
+                    sums[edge] += across_lanes(total) * group.copies[edge]
         here = before
 
-    for arc in range(len(arcs)):
-        pulled = load(d_coefficient, arc) * load(coefficient, arc)
-        for end in range(2):
-            store(d_degree, arcs[arc, end], load(d_degree, arcs[arc, end]) + pulled)
     for node in range(nodes):
         store(d_degree, node, load(d_degree, node) * load(scale, node) * load(scale, node) * -0.5)
 
 
 @kernel
-def _to_edges(layout: Layout, values: Scratch, slopes: Scratch, scope: int) -> None:
-    """The gradient in each edge's weight, into `slopes.edges`."""
-    first, arcs, d_weight = layout.edge_ptr[scope], _arcs_of(layout, scope), slopes.edges
-    for edge in range(layout.edge_ptr[scope + 1] - first):
-        pulled = filled(d_weight, 0)
-        for end in range(layout.directed, 2):
-            pulled += load(slopes.nodes, layout.ends[end, first + edge])
-        store(d_weight, edge, pulled)
-    for arc in range(len(arcs)):
-        store(d_weight, arcs[arc, 2], load(d_weight, arcs[arc, 2]) + _through_arc(values, slopes, arcs, arc))
-
-
-@kernel
-def _add_to_edges(
-    layout: Layout, values: Scratch, slopes: Scratch, group: _Group, per_node: np.ndarray, sums: np.ndarray
+def _add_through_degrees(
+    layout: Layout, slopes: Scratch, group: _Group, per_node: np.ndarray, sums: np.ndarray
 ) -> None:
-    """The same summed over the lanes, which takes one number for an edge and not a row."""
+    """Summed over the lanes, which takes one number for an edge and not a row."""
     scope, _, copies, _ = group
-    first, arcs, edges = layout.edge_ptr[scope], _arcs_of(layout, scope), len(copies) - 1
+    first = layout.edge_ptr[scope]
     for node in range(layout.node_ptr[scope + 1] - layout.node_ptr[scope]):
         per_node[node] = across_lanes(load(slopes.nodes, node))
     for end in range(layout.directed, 2):
-        for edge in range(edges):
+        for edge in range(len(sums)):
             sums[edge] += per_node[np.uint32(layout.ends[end, first + edge])] * copies[edge]
-    for arc in range(len(arcs)):
-        edge = arcs[arc, 2]
-        if edge < edges:
-            sums[edge] += across_lanes(_through_arc(values, slopes, arcs, arc)) * copies[edge]
-
-
-@kernel(allocates=False, inlined=True)
-def _through_arc(values: Scratch, slopes: Scratch, arcs: np.ndarray, arc: int) -> Any:
-    return load(slopes.arcs, arc) * load(values.nodes, arcs[arc, 0]) * load(values.nodes, arcs[arc, 1])
-
-
-@kernel
-def _arcs_of(layout: Layout, scope: int) -> np.ndarray:
-    return layout.arcs[layout.arc_ptr[layout.node_ptr[scope]] : layout.arc_ptr[layout.node_ptr[scope + 1]]]

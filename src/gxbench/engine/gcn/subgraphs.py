@@ -21,7 +21,9 @@ class GCNSubgraphs(InLanes):
     def __init__(self, gcn: TunedGCN, scopes: Scopes) -> None:
         nodes, self._finish, self.parameters = scopes.nodes.values, gcn.finish, _parameters(gcn)
         self.columns = self.parameters.widths[-1]
-        if gcn.features.few(len(nodes)):
+        if self.parameters.summed[0]:
+            self.inputs, nodes = gcn.features.rows(nodes).contiguous().numpy(), np.arange(len(nodes))
+        elif gcn.features.few(len(nodes)):
             self.inputs = replace(gcn.features, projection=gcn.first_weight.T).computed(nodes).numpy()
             nodes = np.arange(len(nodes))
         else:
@@ -30,7 +32,7 @@ class GCNSubgraphs(InLanes):
         sizes = (
             scopes.edges.sizes + 2,
             scopes.nodes.sizes,
-            np.diff(layout.arc_ptr[layout.node_ptr]),
+            np.diff(layout.arc_ptr),
             layout.rows @ self.parameters.widths,
             self.parameters.widths,
         )
@@ -52,7 +54,10 @@ def _parameters(gcn: TunedGCN) -> Parameters:
         bias[index, : widths[index]] = layer.bias
         if len(layer.onward):
             weight[index + 1, : widths[index + 1], : widths[index]] = layer.onward
-    return Parameters(widths, bias, weight)
+    features, graph = gcn.first_weight.shape[1], gcn.graph
+    if sums_first := (widths[0] - features) * len(graph.source) > widths[0] * features * graph.num_nodes:
+        weight[0, : widths[0], :features] = gcn.first_weight.numpy()
+    return Parameters(widths, bias, weight, np.append(features * sums_first, widths[:-1]))
 
 
 def _layout(graph: Graph, scopes: Scopes, depth: int, input_row: np.ndarray) -> Layout:
