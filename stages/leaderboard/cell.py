@@ -10,9 +10,8 @@ from gxbench.attacks.common.base import Attack
 from gxbench.attacks.local import LocalFlipping
 from gxbench.attacks.search import Search
 from gxbench.attacks.worst_case import WorstCase
-from gxbench.auditing.analogue_bench import AnalogueBench, threat_and_budget
+from gxbench.auditing.analogue_bench import threat_and_budget
 from gxbench.auditing.bench import Bench
-from gxbench.auditing.reported import reported_graphs
 from gxbench.execution.checkpoint import Tables
 from gxbench.execution.executor import Executor
 from gxbench.explainers.common.base import Explainer
@@ -96,9 +95,7 @@ class Cell:
 def _held_attack(system: System, bench: Bench, attack: Attack, budget: int, threat: Threat) -> Tables:
     """As in an audit, the engine's shortcuts are held to the plain model on the graphs that are reported."""
     outcome, predictor = bench.attack(attack, budget, threat, with_edges=True), bench.predictor
-    flips = outcome.flips[:0] if threat.edits_molecules else outcome.flips
-    held = predictor.held_to(reported_graphs(predictor.graph, bench.targets, flips, outcome.edges))
-    if isinstance(bench, AnalogueBench) and held is predictor:
+    if (held := predictor.held_to(bench.reported(outcome))) is predictor:
         held = bench.held(outcome, system.data)
     if held is not predictor:
         raise ShortcutFailed(replace(system, predictor=held))
