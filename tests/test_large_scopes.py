@@ -41,7 +41,7 @@ def predictor(request):
     return Predictor(build(request.param), random_graph(150, 1200))
 
 
-@pytest.mark.parametrize("target", range(3))
+@pytest.mark.parametrize("target", range(4))
 def test_a_shortlist_finds_the_levels_of_the_search_over_all_edges(predictor, target, monkeypatch):
     monkeypatch.setattr(large_scopes, "_LISTED", 128)
     game = game_of(predictor, target)
@@ -60,7 +60,7 @@ def test_at_a_hub_the_search_may_take_removals_to_add_up():
     data.edge_index = to_undirected(torch.cat([data.edge_index, spokes], 1))
     game = game_of(Predictor(build("gcn"), data), 0)
     (chance, ceiling), found = searched_levels(game, 0), large_scopes.searched_levels(game, 0)
-    assert (found[:, 0] - chance) / (ceiling - chance) == pytest.approx([0, 1], abs=0.03)
+    assert (found[:, 0] - chance) / (ceiling - chance) == pytest.approx([0, 1], abs=0.02)
 
 
 def test_a_shortlist_weighs_sets_exactly_and_by_their_falls_one_edge(predictor):

@@ -14,7 +14,10 @@ from gxbench.metrics.shortlist import Shortlist, shortlist
 from gxbench.support.seeds import derive, uniform
 
 _RANDOM_SETS = 64  # of each size
-_LISTED, _FAVOURED = 512, 2 * HEAD  # edges by their Shapley values, and by each gradient of the greedy search
+_LISTED, _FAVOURED = (
+    512,
+    2 * HEAD,
+)  # edges by their falls (twice that by Shapley value), and by each greedy gradient
 
 
 class _Growth(NamedTuple):
@@ -37,7 +40,7 @@ def is_large(scopes: Scopes) -> np.ndarray:
 def refined(game: SetWeights) -> tuple[Refinement, np.ndarray]:
     """`refine` of one scope, on a shortlist. The search knows only the listed edges, whose places come second."""
     gains = first_gains(game)
-    short = shortlist(game, np.union1d(_in_heads(game, gains), _highest(gains[:, 0], _LISTED)))
+    short = shortlist(game, np.union1d(_in_heads(game, gains), _highest(gains[:, 0], 2 * _LISTED)))
     found, ranks = refined_from(short, gains[short.listed]), np.full(len(gains), HEAD, np.uint8)
     ranks[short.listed] = found.ranks
     return found._replace(ranks=ranks, shapley=gains[:, 0].astype(float) / 2), short.listed
