@@ -151,6 +151,25 @@ def test_sampled_shapley_values_converge_to_the_exact_ones():
     assert error(20_000) < min(error(20) / 10, 0.02 * abs(exact))
 
 
+@pytest.mark.parametrize("slots", [4, 1 << 21])
+def test_subgraph_values_from_remembered_coalitions_are_those_of_asking_about_each(slots, monkeypatch):
+    monkeypatch.setattr("gxbench.explainers.common.shapley._MOST_SLOTS", slots)
+    predictor, random = Predictor(*trained("syn1")), np.random.default_rng(0)
+    scopes, labels = predictor.scopes(Variants.clean(np.arange(3))), predictor.clean_labels[:3]
+    game = SubgraphShapley(predictor, scopes, labels, 50, 0)
+    for owner in (np.array([0, 0, 1, 2, 2]), np.array([2, 0, 0]), np.array([1])):
+        places = scopes.nodes.positions(owner)
+        inside = (random.random(len(places.values)) < 0.5) & (places.column > 0)
+        earlier = game.earlier[places.values]
+        joined, alone = (
+            predictor.task.probability(game.occlude(owner, keep), labels[owner])
+            for keep in (earlier | inside[:, None], earlier & ~inside[:, None])
+        )
+        for _ in range(2):
+            found = game(owner, Ragged(inside, places.ptr))
+            np.testing.assert_allclose(found, (joined - alone).mean(1), atol=1e-6)
+
+
 @pytest.mark.parametrize("limit", [2, 3, 5])
 def test_subgraphx_keeps_a_connected_subgraph_within_its_size_limit(limit):
     model, data = trained("syn1")
