@@ -150,3 +150,32 @@ def occluded(
                         store(outputs, place, load(outputs, place) + hidden * onward[k, column])
             first_output += output_width * blocks
         first_input += (input_ptr[copy + 1] - input_ptr[copy]) * input_width * blocks
+
+
+@kernel
+def from_slots(
+    sinks: np.ndarray, arcs: np.ndarray, weights: np.ndarray, masks: np.ndarray, fixed_degree: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's degree^(-1/2), and the factor on a fixed arc's message followed by each slot's."""
+    scale, factors = fixed_degree.copy(), np.ones(len(sinks) + 1, np.float32)
+    for slot, sink in enumerate(sinks):
+        scale[sink] += weights[slot >> 1] * arcs[slot]
+        factors[slot + 1] = weights[slot >> 1] * masks[slot >> 1, slot & 1]
+    for node, degree in enumerate(scale):
+        if degree > 0:
+            scale[node] = np.float32(1) / np.sqrt(degree)
+    return scale, factors
+
+
+@kernel
+def to_slots(
+    sinks: np.ndarray, arcs: np.ndarray, weights: np.ndarray, masks: np.ndarray,
+    scale: np.ndarray, d_scale: np.ndarray, d_factors: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """From the gradients in what `from_slots` gave, those in the weights and the masks."""
+    d_weights, d_masks = np.zeros_like(weights), np.empty_like(masks)
+    for slot, sink in enumerate(sinks):
+        d_degree = d_scale[sink] * scale[sink] * scale[sink] * scale[sink] * np.float32(-0.5)
+        d_weights[slot >> 1] += d_factors[slot + 1] * masks[slot >> 1, slot & 1] + d_degree * arcs[slot]
+        d_masks[slot >> 1, slot & 1] = d_factors[slot + 1] * weights[slot >> 1]
+    return d_weights, d_masks

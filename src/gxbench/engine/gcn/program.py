@@ -140,11 +140,9 @@ class GCNProgram:
 class _Evaluate(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, weights: Tensor, masks: Tensor, program: GCNProgram, guided: bool) -> Tensor:
-        slot_weights, slot_masks = weights.detach().numpy().repeat(2), masks.detach().numpy().flatten()
-        degree = program.fixed_degree.copy()
-        np.add.at(degree, program.slot_sink, slot_weights * program.slot_arcs)
-        scale = np.divide(1, np.sqrt(degree), out=degree, where=degree > 0)
-        weight = np.concatenate([[1], slot_weights * slot_masks], dtype=np.float32)
+        given = np.ascontiguousarray(weights.detach().numpy()), np.ascontiguousarray(masks.detach().numpy())
+        slots = program.slot_sink, program.slot_arcs, *given
+        scale, weight = kernels.from_slots(*slots, program.fixed_degree)
         inputs, tape = program.inputs, []
         for layer, (wiring, constant) in zip(program.gcn.layers, program.wired, strict=True):
             sums, outputs = np.empty_like(constant), np.empty((len(constant), len(layer.onward)), np.float32)
@@ -152,14 +150,14 @@ class _Evaluate(torch.autograd.Function):
             kernels.forward(wiring, packed(constant), *shared, outputs)
             tape.append((wiring, shared, inputs.shape))
             inputs = outputs
-        context.state = program, tape, scale, slot_weights, slot_masks, guided
+        context.state = tape, scale, weight, slots, guided
         return torch.from_numpy(sums * scale[wiring.node, None] + layer.bias)
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, d_logits: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        program, tape, scale, slot_weights, slot_masks, guided = context.state
-        d_scale, d_weight = np.zeros_like(scale), np.zeros(len(slot_weights) + 1, np.float32)
+        tape, scale, weight, slots, guided = context.state
+        d_scale, d_weight = np.zeros_like(scale), np.zeros_like(weight)
         d_outputs = d_logits.contiguous().numpy()
         for depth, (wiring, shared, (rows, width)) in reversed(list(enumerate(tape))):
             # The first layer's input is the whole graph's features, which need no gradient.
@@ -167,8 +165,5 @@ class _Evaluate(torch.autograd.Function):
             d_pre = packed(d_outputs if depth == len(tape) - 1 else d_inputs[:0])
             kernels.backward(wiring, *shared, guided, d_outputs, d_pre, packed(d_inputs), d_scale, d_weight)
             d_outputs = d_inputs
-        sink_scale = scale[program.slot_sink]
-        d_degree = d_scale[program.slot_sink] * sink_scale * sink_scale * sink_scale / -2
-        d_slots = d_weight[1:] * slot_masks + d_degree * program.slot_arcs
-        d_masks = (d_weight[1:] * slot_weights).reshape(-1, 2)
-        return torch.from_numpy(d_slots[::2] + d_slots[1::2]), torch.from_numpy(d_masks), None, None
+        d_weights, d_masks = kernels.to_slots(*slots, scale, d_scale, d_weight)
+        return torch.from_numpy(d_weights), torch.from_numpy(d_masks), None, None
