@@ -160,6 +160,10 @@ leaderboard:
   published: [shapley, ig, occlusion, grad, guidedbp, gradcam, pgexplainer, gnnexplainer, pgm, subgraphx]
   smoothed: [grad, pgexplainer]
   smoothing: {samples: 20, remove: 0.1, add: 0.1}
+  # The attack on IG is held to exact certificates on the first model of these tasks.
+  certificates:
+    syn2: {targets: 100, budget: 2, only_deletions: true}
+    fluoride-carbonyl: {targets: 200, budget: 1}
   # The slowest first, since two run at a time. A `file` is looked for in $GXBENCH_REFERENCE_DATA.
   tasks:
     synhin: {source: imdb, synhin: {motifs: 500, features: 16, multi_label: false}, model: hgt}

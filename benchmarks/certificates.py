@@ -1,4 +1,4 @@
-"""How long certificates take with IG, and how near the attack `worst-case` comes to them. It wants an idle machine.
+"""How long certificates take with IG. It wants an idle machine.
 
 python benchmarks/certificates.py [syn2] [molecules] [--data FOLDER] [--targets N]
 
@@ -45,22 +45,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(cases):
         parser.error(f"unknown case {unknown.pop()}")
-    print(
-        "| Case | Targets | Exact | Proved | Graphs | Seconds | CPU seconds | Certified mean | `worst-case` | Gap |"
-    )
-    print("|---" + "|--:" * 9 + "|")
+    print("| Case | Targets | Exact | Graphs | Seconds | CPU seconds |\n|---" + "|--:" * 5 + "|")
     for name in arguments.cases or cases:
-        options = cases[name](arguments) | {"explainer": "ig"}
+        options = cases[name](arguments)
         wall, cpu = time.perf_counter(), time.process_time()
-        rows = gxbench.certify(**options)
+        rows = gxbench.certify(**options, explainer="ig")
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        attacked = gxbench.audit(**options, sanity=None).targets.faithfulness_attacked[rows.exact]
-        worst = rows.worst[rows.exact]
-        if (below := (worst - attacked).max()) > 1e-4:
-            raise SystemExit(f"{name}: the attack went {below:.4f} under a certificate")
-        counts = len(rows), rows.exact.sum(), (rows.status == "proved").sum(), rows.tried.sum()
-        cells = [f"{count:,}" for count in counts] + [f"{wall:.0f}", f"{cpu:.0f}"]
-        cells += [f"{each.mean():.3f}" for each in (worst, attacked, attacked - worst)]
+        cells = [f"{each:,.0f}" for each in (len(rows), rows.exact.sum(), rows.tried.sum(), wall, cpu)]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

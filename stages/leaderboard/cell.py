@@ -68,7 +68,8 @@ class Cell:
 
         if not molecules:
             strict = blind if level == "random" else reduced
-            cheaper = [replace(each, measures_faithfulness=False) for each in benches]
+            # Another bench would explain the clean graphs again.
+            cheaper = [each if dear else replace(each, measures_faithfulness=False) for each in benches]
             attacked = self._attacked(systems, cheaper, strict, budget, THREATS["strict"])
         rows["cosine_shared"] = attacked.cosine_shared.fillna(0)
 

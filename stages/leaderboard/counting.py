@@ -87,3 +87,15 @@ class _Samples:
     def gradients(self, owner: np.ndarray, weights: np.ndarray, *others: Any) -> np.ndarray:
         self._counting.add(self._targets[owner], weights.shape[1])
         return self._inner.gradients(owner, weights, *others)
+
+    def shared(self, owner: np.ndarray, keep: np.ndarray, rows: np.ndarray) -> Tensor:
+        self._counting.add(self._targets[owner], keep.shape[1])
+        return self._inner.shared(owner, keep, rows)
+
+    def summed_gradient(self, owner: np.ndarray, weights: np.ndarray, *others: Any) -> np.ndarray:
+        self._counting.add(self._targets[owner], weights.shape[1])
+        return self._inner.summed_gradient(owner, weights, *others)
+
+    def integral(self, owner: np.ndarray, edges: int, weights: np.ndarray, *others: Any) -> Any:
+        self._counting.add(self._targets[owner], len(weights) + 2)  # with its two ends
+        return self._inner.integral(owner, edges, weights, *others)

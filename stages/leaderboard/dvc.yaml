@@ -295,6 +295,79 @@ stages:
       outs:
         - metrics/leaderboard/smoothed-${item}.csv: {cache: false}
 
+  certify:
+    wdir: ../..
+    cmd: sh stages/python stages/leaderboard/certify.py
+    deps:
+      - stages/leaderboard/certify.py
+      - data/leaderboard
+      - src/gxbench/adapters
+      - src/gxbench/api/certifying.py
+      - src/gxbench/attacks
+      - src/gxbench/auditing
+      - src/gxbench/core
+      - src/gxbench/datasets/flattening.py
+      - src/gxbench/datasets/graph_list.py
+      - src/gxbench/datasets/molecules/analogues.py
+      - src/gxbench/datasets/molecules/chemistry.py
+      - src/gxbench/datasets/molecules/featurising.py
+      - src/gxbench/datasets/npz.py
+      - src/gxbench/datasets/typed_arrays.py
+      - src/gxbench/datasets/validation.py
+      - src/gxbench/engine
+      - src/gxbench/explainers/common
+      - src/gxbench/explainers/ig.py
+      - src/gxbench/explainers/pgexplainer.py
+      - src/gxbench/graph
+      - src/gxbench/heterogeneous/training.py
+      - src/gxbench/metrics
+      - src/gxbench/models
+      - src/gxbench/report/estimates.py
+      - src/gxbench/report/measures.py
+      - src/gxbench/report/qualifications.py
+      - src/gxbench/report/tidy.py
+      - src/gxbench/report/verdict.py
+      - src/gxbench/support/failures.py
+      - src/gxbench/support/jit.py
+      - src/gxbench/support/moving.py
+      - src/gxbench/support/parallel.py
+      - src/gxbench/support/registry.py
+      - src/gxbench/support/scratch.py
+      - src/gxbench/support/seeds.py
+      - src/gxbench/support/settings.py
+      - src/gxbench/support/simd.py
+      - src/gxbench/support/tables.py
+      - src/gxbench/tasks
+      - src/gxbench/threats
+      - stages/common/artefacts.py
+      - stages/common/params.py
+      - stages/leaderboard/mutagenicity.py
+      - stages/leaderboard/networks.py
+      - stages/leaderboard/settings.py
+      - stages/leaderboard/stored.py
+      - stages/leaderboard/systems.py
+    params:
+      - device
+      - leaderboard.sample
+      - leaderboard.tasks
+      - leaderboard.certificates
+      - stages/traced.yaml:
+          - versions.llvmlite
+          - versions.numba
+          - versions.numpy
+          - versions.pandas
+          - versions.pydantic
+          - versions.rdkit
+          - versions.ruamel-yaml
+          - versions.scikit-learn
+          - versions.scipy
+          - versions.torch
+          - versions.torch-geometric
+          - versions.xgboost
+          - versions.xgboost-cpu
+    outs:
+      - metrics/leaderboard/attack/certificates.csv: {cache: false}
+
   rank:
     wdir: ../..
     cmd: sh stages/python stages/leaderboard/rank.py

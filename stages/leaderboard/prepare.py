@@ -11,7 +11,6 @@ from gxbench.explainers.fixed_hash import FixedHash
 from gxbench.explainers.pgexplainer import PGExplainer
 from gxbench.metrics.scale import Faithfulness
 from gxbench.metrics.top_sets import TopSets
-from gxbench.models.weights import weights_of
 from gxbench.report.tidy import write_table
 from gxbench.support.errors import InputError
 from gxbench.support.parallel import one_thread
@@ -39,10 +38,20 @@ def prepare(name: str, task: Task, sample: Sample, device: str = "cpu") -> None:
     candidates = _shuffled(_population(opened[0], data), derive(sample.seed, "targets"))
     rows, levels = _measurable(name, opened, seeds, candidates, sample.targets)
     systems = [
-        System(task, data, predictor, truth, seed, candidates[rows], own, PGExplainer().fit(predictor, seed))
-        for (predictor, _, truth), seed, own in zip(opened, seeds, levels, strict=True)
+        System(
+            task,
+            data,
+            model,
+            predictor,
+            truth,
+            seed,
+            candidates[rows],
+            own,
+            PGExplainer().fit(predictor, seed),
+        )
+        for model, (predictor, _, truth), seed, own in zip(models, opened, seeds, levels, strict=True)
     ]
-    write_systems(name, systems, [weights_of(model) for model in models])
+    write_systems(name, systems)
     table = pd.DataFrame(
         [network.score(model, whole) for model in models], columns=["metric", "score"]
     ).round(4)

@@ -9,6 +9,7 @@ from gxbench.support.settings import Settings
 from stages.common.params import read_block
 
 RESULTS = Path("metrics", "leaderboard")
+CERTIFICATES = RESULTS / "attack" / "certificates.csv"
 FLOOR = -1.0  # the lowest faithfulness, which is what no explanation gets after the attack
 
 
@@ -44,6 +45,14 @@ class Effort(Settings):
     convergence: Convergence
 
 
+class Case(Settings):
+    """The edits that a task's certificates try."""
+
+    targets: PositiveInt
+    budget: PositiveInt
+    only_deletions: bool = False
+
+
 class Leaderboard(Settings):
     sample: Sample
     effort: Effort
@@ -53,6 +62,7 @@ class Leaderboard(Settings):
     published: list[str]
     smoothed: list[str]
     smoothing: dict[str, Any]
+    certificates: dict[str, Case] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
@@ -60,6 +70,8 @@ class Leaderboard(Settings):
         for key, names in lists.items():
             if unknown := [name for name in names if name not in self.entries]:
                 raise ValueError(f"{key}: {unknown[0]!r} is not among the explainers")
+        if unknown := [name for name in self.certificates if name not in self.tasks]:
+            raise ValueError(f"certificates: {unknown[0]!r} is not among the tasks")
         return self
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from torch import nn
 
 from gxbench.auditing.analogue_bench import AnalogueBench, Molecules
 from gxbench.auditing.bench import Bench
@@ -30,6 +31,7 @@ class System:
 
     task: Task
     data: TaskData
+    model: nn.Module
     predictor: Predictor
     truth: Truth | None
     seed: int
@@ -54,10 +56,13 @@ def model_seeds(sample: Sample) -> list[int]:
     return [derive(sample.seed, "model", number) for number in range(sample.models)]
 
 
-def write_systems(name: str, systems: list[System], weights: list[dict[str, np.ndarray]]) -> None:
+def write_systems(name: str, systems: list[System]) -> None:
     groups = {"data": data_arrays(systems[0].data), "sample": {"targets": systems[0].targets}}
     for number, system in enumerate(systems):
-        groups[f"model {number}"], groups[f"levels {number}"] = weights[number], system.levels.columns
+        groups[f"model {number}"], groups[f"levels {number}"] = (
+            weights_of(system.model),
+            system.levels.columns,
+        )
         groups[f"stand-in {number}"] = weights_of(system.stand_in.mlp)
     write_groups(groups, _path(name))
 
@@ -70,7 +75,7 @@ def read_systems(name: str, task: Task, sample: Sample, device: str = "cpu") -> 
         predictor, _, truth = open_inputs(model, data, device=device)
         levels = Faithfulness(**groups[f"levels {number}"], least_range=predictor.task.least_range)
         stand_in = PGExplainer().restore(predictor, groups[f"stand-in {number}"])
-        systems.append(System(task, data, predictor, truth, seed, targets, levels, stand_in))
+        systems.append(System(task, data, model, predictor, truth, seed, targets, levels, stand_in))
     return systems
 
 

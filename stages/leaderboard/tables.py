@@ -6,7 +6,7 @@ import pandas as pd
 
 from stages.leaderboard.intervals import Estimate, estimate
 from stages.leaderboard.results import CLEAN, LONGER, OVERALL, ROBUST, Results
-from stages.leaderboard.settings import models_path
+from stages.leaderboard.settings import CERTIFICATES, models_path
 
 MODELS = {
     "gcn": "GCN",
@@ -24,6 +24,7 @@ MEASURES = {
     "auroc": "Truth AUROC",
 }
 EFFORTS = {"default": "default", "reduced": "fewer queries", "random": "random edits"}
+_ROUNDING = 1e-3
 
 
 def number(value: float, digits: int = 2, sign: str = "") -> str:
@@ -132,6 +133,28 @@ def convergence(results: Results) -> str:
         return "No explainer is above the pass mark on any task after the attack.\n"
     factor = f"{results.settings.effort.convergence.factor} times as many"
     return markdown(["Explainer", "Tasks", "Default queries", factor, "Change", "Largest change"], lines)
+
+
+def certificates() -> str:
+    if not CERTIFICATES.exists():
+        return "Not yet run.\n"
+    lines = []
+    for task, rows in pd.read_csv(CERTIFICATES).groupby("task", sort=False):
+        exact, first = rows[rows.exact], rows.iloc[0]
+        gaps = exact.attacked - exact.worst
+        edits = f"{first.budget} {'deletion' if first.only_deletions else 'edit'}{'s' if first.budget > 1 else ''}"
+        means = [number(each.mean(), 3) for each in (exact.worst, exact.attacked, gaps)]
+        lines.append([task, edits, f"{len(exact)} of {len(rows)}", *means, int((gaps < -_ROUNDING).sum())])
+    head = [
+        "Task",
+        "Up to",
+        "Targets with an exact result",
+        "Certified",
+        "`worst-case`",
+        "Gap",
+        "Under a certificate",
+    ]
+    return markdown(head, lines)
 
 
 def measure_correlations(results: Results) -> pd.DataFrame:

@@ -19,14 +19,17 @@ from gxbench.auditing.methods import as_explainer
 from gxbench.datasets.graph_list import GraphList
 from gxbench.execution.executor import Executor
 from gxbench.graph.graph import Variants
+from gxbench.report.tidy import write_table
 from gxbench.support import registry
+from stages.leaderboard import tables
+from stages.leaderboard.certify import certified
 from stages.leaderboard.counting import evaluations
 from stages.leaderboard.entry import explainer_for, write_entry
 from stages.leaderboard.mutagenicity import ELEMENTS, with_smiles
 from stages.leaderboard.prepare import prepare
 from stages.leaderboard.rank import write_leaderboard
 from stages.leaderboard.results import Results
-from stages.leaderboard.settings import Leaderboard, rows_path
+from stages.leaderboard.settings import CERTIFICATES, Case, Leaderboard, rows_path
 from stages.leaderboard.stored import data_arrays, data_from
 from stages.leaderboard.systems import read_systems
 
@@ -88,7 +91,7 @@ def test_a_newcomer_gets_the_figures_of_an_audit_and_its_place_on_the_page(join)
     assert rows.faithfulness_longer.notna().tolist() == [True, True, False] * 2
     system = read_systems("tiny", SETTINGS.tasks["tiny"], SETTINGS.sample)[1]
     audit = gxbench.audit(
-        system.predictor.model,
+        system.model,
         system.data,
         "newcomer",
         budget=1,
@@ -107,6 +110,16 @@ def test_a_newcomer_gets_the_figures_of_an_audit_and_its_place_on_the_page(join)
     assert tidy["tiny", "newcomer", "faithfulness_attacked"] == pytest.approx(
         rows.faithfulness_attacked.mean(), abs=1e-4
     )
+
+
+def test_the_attack_is_shown_beside_certificates_of_the_same_edits(join):
+    system = read_systems("tiny", SETTINGS.tasks["tiny"], SETTINGS.sample)[0]
+    rows = certified(system, Case(targets=3, budget=1, only_deletions=True))
+    assert rows.exact.all() and (rows.attacked >= rows.worst - 1e-3).all()
+    assert rows.tried.max() <= system.data.num_edges // 2
+    rows = rows.assign(task="tiny", worst=[0.2, 0.4, 0.9], attacked=[0.3, 0.35, 1], exact=[True, True, False])
+    write_table(rows, CERTIFICATES)
+    assert "| tiny | 1 deletion | 2 of 3 | 0.300 | 0.325 | 0.025 | 1 |" in tables.certificates()
 
 
 def test_a_dear_explainer_under_the_pass_mark_is_not_searched_against(join, monkeypatch):
@@ -158,7 +171,13 @@ def test_a_bench_takes_the_shared_levels_in_place_of_searching(join):
 
 @pytest.mark.parametrize(
     ("name", "settings", "count"),
-    [("grad", {}, 1), ("gradcam", {}, 1), ("gnnexplainer", {"epochs": 7}, 7), ("pgm", {"samples": 9}, 1 + 9)],
+    [
+        ("ig", {"steps": 30}, 30 + 2),
+        ("grad", {}, 1),
+        ("gradcam", {}, 1),
+        ("gnnexplainer", {"epochs": 7}, 7),
+        ("pgm", {"samples": 9}, 1 + 9),
+    ],
 )
 def test_evaluations_are_those_that_the_method_prescribes(join, name, settings, count):
     system = read_systems("tiny", SETTINGS.tasks["tiny"], SETTINGS.sample)[0]
