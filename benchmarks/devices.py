@@ -53,11 +53,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["GAT", "GraphSAGE", "GCN"])
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--device", default="cuda")
     arguments, data, rows = parser.parse_args(), random_graph(NODES), []
     torch.set_num_threads(2)
     for name in arguments.models:
         model = trained(name, random_graph(2000), 30)
-        predictors = [Predictor(model, data, device=device) for device in ("cpu", "cuda")]
+        predictors = [Predictor(model, data, device=device) for device in ("cpu", arguments.device)]
         fitted = PGExplainer(fit_nodes=64).fit(predictors[0], 0)
         for label in arguments.work:
             (work, count), seconds = WORK[label], []
@@ -73,7 +74,6 @@ def main() -> None:
                 {"Model": name, "Work": label, **times, "Faster by": f"{seconds[0] / seconds[1]:.2f}×"}
             )
             print(*rows[-1].values(), sep=" | ", flush=True)
-    print(torch.cuda.get_device_name())
     show(rows)
 
 
