@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from pydantic import PositiveInt
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gxbench.execution.checkpoint import Checkpoint, Tables, same_tables
@@ -169,8 +170,10 @@ def _here(
     )
     pool = kind(min(workers, len(batches)), initializer=_start_worker)
     try:
-        numbers = {pool.submit(job, batch): number for number, batch in batches.items()}
-        yield from ((numbers[future], future.result()) for future in as_completed(numbers))
+        # NumPy's own threads would spin on the cores that the other workers need.
+        with threadpool_limits(1, "blas"):
+            numbers = {pool.submit(job, batch): number for number, batch in batches.items()}
+            yield from ((numbers[future], future.result()) for future in as_completed(numbers))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -178,6 +181,7 @@ def _here(
 def _start_worker() -> None:
     torch.set_num_threads(1)
     if threading.current_thread() is threading.main_thread():
+        threadpool_limits(1, "blas")
         threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
