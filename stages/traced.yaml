@@ -1,20 +1,20 @@
 code:
-  fixed-hash: 2776e429f578b98f
-  gnnexplainer: 650b5803d2da1988
-  grad: c1f1891b69044c0c
-  gradcam: 2047b69575b03708
-  guidedbp: a13ba39808c8bb14
-  ig: 3bed7f6cf4deaaf2
-  low-degree: 26bc2de4a54f55fd
-  nearest: 2b823a65cb9908af
-  occlusion: 8f2d5a58434261ab
-  pgexplainer: 4d9477cd93ea2570
-  pgm: c30aa81bae7fa5df
-  random: a099e6a42908473b
-  refined: d1758cdc69593fea
-  shapley: 3cd51426ebf6076a
-  smoothed: f281caa25f1d451c
-  subgraphx: a0910e0ab771b653
+  fixed-hash: a06bdacc0fc56162
+  gnnexplainer: 93c05f1c50458a77
+  grad: 625b9352df26b078
+  gradcam: 53d3205574e319fd
+  guidedbp: e73ba9789bce1021
+  ig: cd0076bf38f7c6d2
+  low-degree: af377d3c6cc2a1b4
+  nearest: c4d6a6400d345104
+  occlusion: c6f51338c35ccda3
+  pgexplainer: 81a28a6758577b08
+  pgm: 5cd20a5ea141fb6c
+  random: 3e26c3dee3c28053
+  refined: 4c4c628dc88563f4
+  shapley: 0771d0dd22a4e4f9
+  smoothed: 2e62c9f215ccfe66
+  subgraphx: 08b688a04f64e064
 versions:
   aiohappyeyeballs: 2.7.1
   aiohttp: 3.14.5
@@ -75,6 +75,7 @@ versions:
   gitdb: 4.0.12
   gitpython: 3.2.1
   grandalf: '0.8'
+  greenlet: 3.5.6
   grimp: '3.21'
   gto: 1.10.1
   h11: 0.16.0
@@ -125,6 +126,7 @@ versions:
   pgmpy: 1.1.2
   pillow: 13.0.0
   platformdirs: 4.16.0
+  playwright: 1.66.1
   pluggy: 1.7.0
   prompt-toolkit: 3.0.53
   propcache: 0.5.4
@@ -145,6 +147,7 @@ versions:
   python-dotenv: 1.2.5
   pyyaml: 6.0.5
   quantus: 0.6.0
+  rdkit: 2026.9.3
   regex: 2027.1.3
   requests: 2.34.2
   rich: 15.0.0

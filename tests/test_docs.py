@@ -66,6 +66,11 @@ def test_links_lead_to_files_and_their_headings(page):
     assert [(file, anchor) for file, anchor in links if anchor and anchor not in anchors(file)] == []
 
 
+def test_the_readme_shows_the_committed_leaderboard():
+    table = (ROOT / "metrics" / "leaderboard.md").read_text("utf-8")
+    assert table.count("\n") > 2 and table in (ROOT / "README.md").read_text("utf-8")
+
+
 def test_the_readme_shows_rows_of_the_committed_table():
     section = (ROOT / "README.md").read_text("utf-8").split("## The GXAttack paper")[1].split("\n## ")[0]
     shown = [line for line in section.splitlines() if line.startswith("|")]

@@ -15,7 +15,10 @@ def headline(results: Results) -> str:
     ranks, mark = results.ranks(), results.settings.effort.pass_mark
     if not (first := [entry for entry, rank in ranks.items() if rank == 1]):
         return f"No explainer reaches the pass mark of {mark} even before the attack."
-    passing = [entry for entry, rank in ranks.items() if rank and results.figure(entry, ROBUST).low >= mark]
+    # An upper bound cannot show that a figure is above the mark.
+    passing = [
+        entry for entry in ranks if not results.is_bound(entry) and results.figure(entry, ROBUST).low >= mark
+    ]
     widest = max(results.figure(entry, ROBUST).margin for entry in ranks)
     return (
         f"First place goes to {names(first)}, at {robust(results, first[0])}. Clearly above the pass mark of {mark} "
@@ -127,6 +130,10 @@ def loss_of_ours(results: Results) -> list[str]:
     if OURS not in results.entries or not published:
         return []
     best, tasks = published[0], results.tasks(OVERALL, OURS, published[0])
+    if not (
+        tasks := [task for task in tasks if not any(results.is_bound(each, task) for each in (OURS, best))]
+    ):
+        return []
     ours, theirs = (
         [results.values(entry, task, CLEAN) - results.values(entry, task, ROBUST) for task in tasks]
         for entry in (OURS, best)
@@ -135,9 +142,9 @@ def loss_of_ours(results: Results) -> list[str]:
     verdict = (
         "less than" if excess.high < 0 else "more than" if excess.low > 0 else "not clearly more or less than"
     )
-    least = "at least " * results.is_bound(best)
     return [
-        f"`{OURS}` loses {with_margin(estimate(ours))} to the attack. The best published explainer, `{best}`, loses "
-        f"{least}{with_margin(estimate(theirs))}. So `{OURS}` loses **{verdict} half** as much: its loss minus half "
+        f"On the {len(tasks)} tasks where both faced the default attack, `{OURS}` loses "
+        f"{with_margin(estimate(ours))} to it. The best published explainer, `{best}`, loses "
+        f"{with_margin(estimate(theirs))}. So `{OURS}` loses **{verdict} half** as much: its loss minus half "
         f"of the other's is {with_margin(excess, sign='+')}."
     ]

@@ -127,3 +127,8 @@ def test_agreement_counts_only_models_that_predict_the_same_class():
 
     found = agreement([model(0, [1, 2]), model(0, [2, 3]), model(1, [1, 2])])
     np.testing.assert_allclose(found[:, 0], [0.5, 0.5, np.nan])
+
+
+def test_an_upper_bound_above_the_pass_mark_is_not_said_to_pass():
+    found = results({"full": (0.9, 0.7), "bound": (0.9, 0.8)}, reduced=["bound"])
+    assert "after the attack: `full`." in findings.headline(found)
