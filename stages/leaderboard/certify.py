@@ -26,6 +26,8 @@ def certified(system: System, case: Case, device: str = "cpu") -> pd.DataFrame:
         device=device,
         checkpoint=unfinished().folder,
     )
+    if (below := (rows.worst - rows.attacked)[rows.exact].max()) > 1e-4:
+        raise RuntimeError(f"the attack went {below:.4f} under a certificate")
     rows = rows[["target", "status", "exact", "tried", "worst", "attacked"]].round(4)
     return rows.assign(budget=case.budget, only_deletions=case.only_deletions)
 
